@@ -1,0 +1,1 @@
+"""Ralph turns a PRD into a checked git branch."""

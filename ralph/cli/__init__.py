@@ -1,0 +1,1 @@
+"""Commands: parse, call, print. Heavy imports happen inside each command."""

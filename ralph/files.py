@@ -1,0 +1,76 @@
+"""Reading files as people save them, and writing them so that a crash tears nothing."""
+
+import json
+import os
+import shutil
+import threading
+import time
+from pathlib import Path
+
+from ralph.errors import RalphError
+
+_PACKAGE = Path(__file__).parent
+# Inside the package in a wheel, beside it in a clone.
+TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.with_name("templates")
+MAX_BYTES = 20_000_000
+
+
+def template(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise RalphError(f"Cannot read {path}: {error.strerror}. Check the path and its rights.") from error
+    if len(data) > MAX_BYTES:
+        raise RalphError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB. Split it into smaller files.")
+    return data
+
+
+def decode(data: bytes, path: Path) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise RalphError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path).replace("\r\n", "\n")
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
+    path = path.resolve()  # a symlink stays a symlink
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{threading.get_native_id()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def keep_copy(data: bytes, folder: Path, name: str) -> Path:
+    """Saves `data` under a name that nothing else has."""
+    now = time.time()
+    copy = folder / f"{name}.{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{now % 1 * 1e6:06.0f}.bak"
+    write_atomically(copy, data)
+    return copy
+
+
+def signature(path: Path) -> tuple[int, int, int] | None:
+    """Differs whenever the file has changed."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_ctime_ns, stat.st_size, stat.st_ino

@@ -1,0 +1,1 @@
+"""The one Story model, the dialects it is read from and written to, and the graph."""

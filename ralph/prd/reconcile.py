@@ -1,0 +1,73 @@
+"""Telling a person's edits to a running PRD from damage, and undoing only the damage."""
+
+import difflib
+from dataclasses import dataclass, field
+
+from ralph.errors import RalphError
+from ralph.prd.document import Document
+from ralph.prd.story import Story
+from ralph.text import some
+
+
+@dataclass
+class Reconciled:
+    document: Document
+    repairs: list[str] = field(default_factory=list)
+
+
+def reconcile(good: Document, data: bytes) -> Reconciled:
+    """What the PRD should be, given the last good copy and what the file holds now."""
+    try:
+        return _merge(good, Document(data, good.path, linked=False))
+    except RalphError as error:
+        problem = str(error).removeprefix(f"{good.path}: ").split(". ")[0]
+        return Reconciled(good, [f"it could not be used ({problem})"])
+
+
+def _merge(good: Document, edited: Document) -> Reconciled:
+    earlier = {**good.by_id, **_reworded(good, edited)}
+    surviving = {earlier[story.id].id: story.id for story in edited.stories if story.id in earlier}
+    ticked, unticked = [], []
+    for story in edited.stories:
+        old = earlier.get(story.id)
+        if story.done and not (old and old.done):
+            edited.mark(story.id, False)
+            ticked.append(story.id)
+        elif old and old.done and not story.done and not _deliberately_reopened(old, story):
+            edited.mark(story.id, True, old.notes)
+            unticked.append(story.id)
+    vanished: list[str] = []
+    following = None
+    for story in reversed(good.stories):
+        if story.id in surviving:
+            following = surviving[story.id]
+        else:
+            if following:
+                edited.insert(good.source(story.id), following)
+            vanished.insert(0, story.id)
+    last = max((n for n, story in enumerate(good.stories) if story.id in surviving), default=-1)
+    for story in good.stories[last + 1 :]:
+        edited.insert(good.source(story.id), None)
+    found = {
+        "was marked done without Ralph's checks": ticked,
+        "had lost its done flag (`ralph retry` runs a story again)": unticked,
+        "had vanished (`ralph skip` leaves a story out)": vanished,
+    }
+    repairs = [f"{some(ids)} {what}" for what, ids in found.items() if ids]
+    return Reconciled(Document(edited.to_bytes(), good.path), repairs)
+
+
+def _deliberately_reopened(old: Story, new: Story) -> bool:
+    """A save from a stale editor or a `git checkout` also clears the flag, but takes the notes with it."""
+    return bool(old.notes) and old.notes in new.notes
+
+
+def _reworded(good: Document, edited: Document) -> dict[str, Story]:
+    """A story without an id is known by its words, so rewording one looks like replacing it."""
+    gone = {s.title: s for s in good.stories if not s.has_own_id and s.id not in edited.by_id}
+    pairs = {}
+    for story in edited.stories:
+        if gone and not story.has_own_id and story.id not in good.by_id:
+            for title in difflib.get_close_matches(story.title, gone, n=1, cutoff=0.6):
+                pairs[story.id] = gone.pop(title)
+    return pairs

@@ -1,0 +1,161 @@
+"""The one Story model, and the table that maps every dialect's fields onto it."""
+
+import hashlib
+import json
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ralph.errors import RalphError
+from ralph.text import one_line, printable
+
+Fields = dict[str, Any]
+
+# In each row, the first key that a story has is the one that counts.
+ALIASES = {
+    "id": ("id", "ID", "storyId", "story_id"),
+    "title": ("title", "name", "feature", "story", "task", "summary", "description", "desc"),
+    "description": ("description", "desc"),
+    "criteria": (
+        *("acceptanceCriteria", "acceptance_criteria", "acceptance", "criteria"),
+        *("successCriteria", "success_criteria", "acceptanceTests", "acceptance_tests", "steps"),
+    ),
+    "steps": ("steps",),
+    "flag": ("passes", "completed", "done", "passed", "tested", "complete", "status"),
+    "priority": ("priority",),
+    "notes": ("notes",),
+    "depends_on": ("dependsOn", "depends_on", "dependencies", "deps", "blockedBy", "blocked_by"),
+    "checks": ("checks",),
+    "model": ("model",),
+    "tdd": ("tdd",),
+    "allow_test_changes": ("allowTestChanges", "allow_test_changes"),
+}
+DONE_WORDS = ("done", "completed", "complete")
+CANCELLED_WORDS = ("cancelled", "canceled", "skipped", "wontfix")
+PRIORITY_WORDS = {"critical": 0, "high": 1, "must": 1, "medium": 2, "should": 2, "low": 3, "could": 3}
+REQUIRES = re.compile(r"\(REQUIRES:([^()]*)\)", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Story:
+    id: str
+    title: str
+    has_own_id: bool = True
+    description: str = ""
+    criteria: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    preconditions: list[str] = field(default_factory=list)
+    priority: float = math.inf
+    done: bool = False
+    cancelled: bool = False
+    notes: str = ""
+    depends_on: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    model: str | None = None
+    tdd: bool | None = None
+    allow_test_changes: bool = False
+    extra: Fields = field(default_factory=dict)
+
+
+def key_for(name: str, fields: Fields) -> str | None:
+    return next((key for key in ALIASES[name] if key in fields), None)
+
+
+def normalise(fields: Fields) -> Story:
+    """Raises RalphError, without the place, when a field cannot be understood."""
+    keys = {}
+    for name, aliases in ALIASES.items():
+        for key in aliases:
+            if key in fields and (name == "flag" or fields[key] not in (None, "", [])):
+                keys[name] = key
+                break
+    found = {name: fields[key] for name, key in keys.items()}
+    used = set(keys.values())
+    extra = {key: value for key, value in fields.items() if key not in used and value not in (None, "", [])}
+
+    headline = _text(found.get("title", ""))
+    title = one_line(REQUIRES.sub("", headline))
+    if not title:
+        raise RalphError('has no title. Give it a "title" or a "description".')
+    description = _text(found.get("description", headline))
+    if keys.get("description", keys["title"]) != keys["title"] and headline != title:
+        description = f"{headline}\n\n{description}"
+
+    criteria = _lines(found.get("criteria"))
+    steps = _lines(found.get("steps")) if keys.get("steps") != keys.get("criteria") else []
+    priority = _priority(found.get("priority"))
+    if priority == math.inf and "priority" in found:
+        extra["priority"] = found["priority"]
+    flag = found.get("flag")
+    word = flag.strip().lower() if isinstance(flag, str) else ""
+    return Story(
+        id=_id(found["id"]) if "id" in found else _derived_id(headline),
+        has_own_id="id" in found,
+        title=title,
+        description="" if description == title else description,
+        criteria=[line for line in criteria if not line.startswith("NOTE:")],
+        steps=[line for line in steps if not line.startswith("NOTE:")],
+        preconditions=[line[5:].strip() for line in criteria + steps if line.startswith("NOTE:")],
+        priority=priority,
+        done=word in DONE_WORDS if keys.get("flag") == "status" else flag is True,
+        cancelled=word in CANCELLED_WORDS,
+        notes="\n".join(_lines(found.get("notes"))),
+        depends_on=_references(found.get("depends_on", [])),
+        checks=_commands(found.get("checks", [])),
+        model=_typed(found, keys, "model", str),
+        tdd=_typed(found, keys, "tdd", bool),
+        allow_test_changes=bool(_typed(found, keys, "allow_test_changes", bool)),
+        extra=extra,
+    )
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.replace("\r\n", "\n").strip()
+
+
+def _lines(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [] if value is None else _text(value).splitlines()
+    return [text for item in items if (text := _text(item))]
+
+
+def _id(value: Any) -> str:
+    text = str(value).strip()
+    if type(value) not in (str, int, float) or not 0 < len(text) <= 200 or "\n" in text or printable(text) != text:
+        raise RalphError(f"has {one_line(repr(value), 60)} as an id. Use a number or one short line of text.")
+    return text
+
+
+def _derived_id(headline: str) -> str:
+    """From the words and not the position, so that inserting a story renames no other."""
+    return hashlib.sha256(" ".join(printable(headline).split()).encode()).hexdigest()[:7]
+
+
+def _references(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else str(value).split(",")
+    names = (str(item.get("id", item) if isinstance(item, dict) else item).strip() for item in items)
+    return [name for name in names if name.lower() not in ("", "none", "-", "n/a")]
+
+
+def _commands(value: Any) -> list[str]:
+    commands = value if isinstance(value, list) else [value]
+    if not all(isinstance(command, str) and command.strip() and "\0" not in command for command in commands):
+        raise RalphError('has "checks" that are not commands. Write them as ["npm test"].')
+    return commands
+
+
+def _priority(value: Any) -> float:
+    if value is None:
+        return math.inf
+    if match := re.match(r"p?(-?\d+(?:\.\d+)?)|([a-z]+)", str(value).strip().lower()):
+        return float(match[1]) if match[1] else PRIORITY_WORDS.get(match[2], math.inf)
+    return math.inf
+
+
+def _typed(found: Fields, keys: dict[str, str], name: str, kind: type) -> Any:
+    value = found.get(name)
+    if value is not None and not isinstance(value, kind):
+        wanted = "true or false" if kind is bool else "text"
+        raise RalphError(f'has {one_line(repr(value), 60)} as "{keys[name]}". Make it {wanted}.')
+    return value

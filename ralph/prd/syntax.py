@@ -1,0 +1,24 @@
+"""What a file format must offer so that stories can be read from it and edited in place."""
+
+from typing import Protocol
+
+from ralph.prd.story import Fields
+
+
+class Syntax(Protocol):
+    header: Fields
+    """What the file says outside its stories."""
+    entries: list[Fields]
+    """Each story's fields, as the file names them."""
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Where in the text each entry stands."""
+
+    def with_flag(self, source: str, done: bool) -> str:
+        """One entry's text with its done flag changed."""
+
+    def with_field(self, source: str, key: str, value: str | bool) -> str:
+        """One entry's text with a field changed, if this dialect has a place for it."""
+
+    def joined(self, first: str, second: str, before: str) -> str:
+        """Two entries side by side. `before` is the text that leads up to the first."""

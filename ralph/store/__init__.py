@@ -1,0 +1,1 @@
+"""What Ralph keeps on disk: projects, settings, the journal and the status."""

@@ -1,0 +1,103 @@
+"""The PRD as Ralph can vouch for it: during a run, the file is watched and put right."""
+
+import time
+from collections.abc import Callable
+
+from ralph import files
+from ralph.errors import RalphError
+from ralph.prd.document import Document
+from ralph.store.project import Project
+from ralph.store.state import State
+
+
+def read_prd(project: Project) -> Document:
+    data = files.read_bytes(project.prd)
+    if project.prd.suffix == ".md":
+        refuse_template(project, files.read_text(project.prd))
+    return Document(data, project.prd)
+
+
+def refuse_template(project: Project, text: str) -> None:
+    if text.split() == files.template("prd.md").split():
+        raise RalphError(
+            f"{project.shown(project.prd)} is still the template. Describe what you want built there, "
+            f"then run `ralph convert {project.argument}`."
+        )
+
+
+def trusted_prd(project: Project, state: State) -> Document:
+    """Until a run has ended in order, the file may hold an agent's edits, so the last good copy counts."""
+    if not (state.run and project.last_good.exists()):
+        return read_prd(project)
+    document = Document(files.read_bytes(project.last_good), project.prd)
+    for story in document.stories:
+        record = state.records.get(story.id)
+        if record and record.landed and not story.done:
+            document.mark(story.id, True, record.landed.notes)
+    return document
+
+
+class Backlog:
+    def __init__(self, project: Project, document: Document, say: Callable[[str], None]) -> None:
+        self.document = document
+        self._project = project
+        self._say = say
+        self._seen: object = "nothing yet"
+        self._keep()
+
+    def refresh(self) -> None:
+        """Takes up a person's edits and undoes damage."""
+        path = self._project.prd
+        signature = files.signature(path)
+        if signature == self._seen:
+            return
+        if (data := self._read()) != self.document.to_bytes():
+            self._reconcile(data)
+        else:
+            self._seen = signature
+
+    def mark(self, story_id: str, done: bool, notes: str | None = None) -> None:
+        self.refresh()
+        if story_id in self.document.by_id:
+            self.document.mark(story_id, done, notes)
+            self._write()
+            if not done:
+                self._keep()
+
+    def close(self) -> None:
+        self.refresh()
+        self._project.last_good.unlink(missing_ok=True)
+
+    def _reconcile(self, data: bytes) -> None:
+        from ralph.prd.reconcile import reconcile
+
+        result = reconcile(self.document, data)
+        if result.document is self.document:
+            time.sleep(0.1)  # an editor may be halfway through saving
+            data = self._read()
+            result = reconcile(self.document, data)
+        self.document = result.document
+        self._keep()
+        name = self._project.prd.name
+        if not result.repairs:
+            self._say(f"Took up the changes to {name}.")
+            return
+        kept = ""
+        if data:
+            copy = files.keep_copy(data, self._project.runtime, name)
+            kept = f" What was there is in {self._project.shown(copy)}."
+        self._write()
+        self._say(f"Restored {name} from the last good copy: {'; '.join(result.repairs)}.{kept}")
+
+    def _read(self) -> bytes:
+        try:
+            return self._project.prd.read_bytes()
+        except OSError:
+            return b""
+
+    def _write(self) -> None:
+        files.write_atomically(self._project.prd, self.document.to_bytes())
+        self._seen = "compare the bytes once more"
+
+    def _keep(self) -> None:
+        files.write_atomically(self._project.last_good, self.document.to_bytes())

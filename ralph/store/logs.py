@@ -1,0 +1,108 @@
+"""An attempt's three files in logs/: its prompt, the agent's raw output, and readable lines."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from ralph.text import printable
+
+READABLE, RAW, PROMPT = ".log", ".jsonl", ".prompt.md"
+FILES_PER_CAP = 25
+
+
+def log_name(number: int, story: str) -> str:
+    return f"{number:04}-{re.sub(r'[^A-Za-z0-9._-]+', '_', story)[:60]}"
+
+
+class CappedFile:
+    """Keeps the start and the end of an output of any length."""
+
+    def __init__(self, path: Path, cap: int) -> None:
+        self._file = path.open("ab", buffering=0)
+        self._room = cap * 9 // 10
+        self._tail_room = cap // 10
+        self._tail: deque[bytes] = deque()
+        self._dropped = 0
+
+    def write(self, line: bytes) -> None:
+        if len(line) <= self._room and not self._tail:
+            self._room -= len(line)
+            self._file.write(line)
+            return
+        self._tail.append(line)
+        self._tail_room -= len(line)
+        while self._tail_room < 0:
+            oldest = self._tail.popleft()
+            self._tail_room += len(oldest)
+            self._dropped += len(oldest)
+
+    def close(self) -> None:
+        with self._file:
+            if self._dropped:
+                self._file.write(b'{"ralph": "%d bytes over the size cap were left out"}\n' % self._dropped)
+            self._file.writelines(self._tail)
+
+
+class Log:
+    def __init__(self, folder: Path, name: str, max_mb: float, show: Callable[[str], None]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = folder / (name + READABLE)
+        self.prompt_path = folder / (name + PROMPT)
+        cap = int(max_mb * 1e6 / FILES_PER_CAP)
+        self.raw = CappedFile(folder / (name + RAW), cap)
+        self._readable = CappedFile(self.path, cap)
+        self._show = show
+
+    def __enter__(self) -> "Log":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.raw.close()
+        self._readable.close()
+
+    def say(self, line: str) -> None:
+        """For the console and the file."""
+        self.note(line)
+        self._show(line)
+
+    def note(self, text: str) -> None:
+        """For the file alone."""
+        stamp = time.strftime("%H:%M:%S")
+        for line in printable(text).split("\n"):
+            self._readable.write(f"{stamp} {line}\n".encode())
+
+
+class Pruner:
+    """Holds logs/ under its cap, without listing the folder after every attempt."""
+
+    def __init__(self, folder: Path, max_mb: float) -> None:
+        self._folder = folder
+        self._room = int(max_mb * 1e6)
+        self._files: deque[tuple[Path, int]] = deque()
+        ours = (path for path in folder.glob("*-*") if re.match(r"\d{4,}-.*\.(log|jsonl|prompt\.md)$", path.name))
+        self._count(sorted(ours, key=lambda path: int(path.name.partition("-")[0])))
+
+    def add(self, name: str) -> None:
+        self._count([self._folder / (name + suffix) for suffix in (RAW, PROMPT, READABLE)])
+
+    def _count(self, paths: list[Path]) -> None:
+        for path in filter(Path.exists, paths):
+            self._files.append((path, path.stat().st_size))
+            self._room -= self._files[-1][1]
+        while self._room < 0:
+            path, size = self._files.popleft()
+            path.unlink(missing_ok=True)
+            self._room += size
+
+
+def tail(path: Path, size: int) -> list[str]:
+    """The lines within the last `size` bytes."""
+    try:
+        with path.open("rb") as file:
+            start = file.seek(max(0, file.seek(0, 2) - size))
+            lines = printable(file.read(size).decode(errors="replace")).splitlines()
+    except OSError:
+        return []
+    return lines[1:] if start else lines

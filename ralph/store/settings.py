@@ -1,0 +1,101 @@
+"""Every setting, with its default and its meaning. docs/settings.md is generated from here."""
+
+import difflib
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+
+from ralph.errors import RalphError, did_you_mean
+from ralph.store import config
+
+
+def _as_list(value: Any) -> Any:
+    """One string is a list of one; a variable can hold a longer list as JSON."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if "".join(value.split())[:2] in ('["', "[]") else [value]
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    checks: Texts | None = Field(None, description="Commands that every story must pass. Default: detected.")
+    setup: Texts | None = Field(None, description="Commands that prepare a worktree. Default: detected.")
+    check_timeout: Amount = Field(15, description="Minutes that a check, hook or setup command may take.")
+    serial_checks: bool = Field(False, description="Never run two checks at once: they share a port or database.")
+    allow_red: bool = Field(False, description="Start although checks fail. Each counts from its first pass.")
+    tdd: bool = Field(False, description="Ask for tests first, and prove that they fail without the code.")
+    review: bool = Field(False, description="Have a read-only agent judge each story against its criteria.")
+    review_agent: Text | None = Field(None, description="The agent that reviews. Default: the one that works.")
+    review_model: Text | None = Field(None, description="The model that reviews.")
+
+    agent: Text = Field("claude", description="`claude`, `codex`, `gemini`, `opencode` or `command`.")
+    agent_command: Text | None = Field(None, description="For `command`: a shell command, prompt in, text out.")
+    model: Text | None = Field(None, description="The model. A story's own `model` comes first.")
+    escalate: Texts = Field([], description="Models to use in turn, the next after each failed attempt.")
+    fallback: Text | None = Field(None, description="An agent that works while the first waits for its limit.")
+    fallback_model: Text | None = Field(None, description="The fallback agent's model.")
+    tools: Texts | None = Field(None, description="Claude's tools. Default: six, and Skill where skills exist.")
+
+    permissions: Literal["sandbox", "edits", "full"] = Field(
+        "sandbox", description="What the agent may do: `sandbox`, `edits` or `full`."
+    )
+    allow: Texts = Field([], description="More permission rules, such as `Bash(docker compose *)`.")
+    allow_hosts: Texts = Field([], description="The only hosts that the sandbox may reach. Default: all.")
+    protect: Texts = Field([], description="Paths, as in .gitignore, where the agent's changes are undone.")
+    allow_files: Texts = Field([], description="Symlinks, large files and secret-like files that may be committed.")
+    allow_test_changes: bool = Field(False, description="Let stories delete or skip tests and rewrite check scripts.")
+    max_file_mb: Amount = Field(5, description="New files larger than this are not committed.")
+
+    jobs: Count = Field(1, le=64, description="Stories worked on at once.")
+    branch: Text | None = Field(None, description="Default: the PRD's `branchName`, else `ralph/NAME`.")
+    commit_subject: Text = Field("feat: [{id}] {title}", description="The subject of a story's commit.")
+
+    calls: Count = Field(config.DEFAULT_CALLS, description="Most agent calls in any hour.")
+    timeout: Amount = Field(15, description="Minutes that one agent call may take.")
+    max_iterations: Count | None = Field(None, description="Stop after this many attempts.")
+    max_time: Amount | None = Field(None, description="Stop after this many minutes.")
+    max_cost: Amount | None = Field(None, description="Stop when this run has cost this many dollars.")
+    max_story_cost: Amount | None = Field(None, description="Park a story at this cost. With an API key: 10.")
+    max_usage: Amount | None = Field(None, le=1, description="Wait when this share of the plan's quota is used.")
+    max_attempts: Count = Field(3, description="Failed attempts after which a story is parked.")
+    max_story_calls: Count = Field(8, description="Calls after which a story is parked.")
+    breaker_no_progress: Count = Field(3, description="Calls in a row without progress that open the breaker.")
+    breaker_same_error: Count = Field(5, description="Times the same error may occur before the breaker opens.")
+    breaker_parked: Count = Field(3, description="Stories in a row parked as failed that open the breaker.")
+    retry_seconds: Amount = Field(1, description="First pause after a server or network fault. It doubles.")
+    cooldown_seconds: Amount = Field(30, description="First pause in an outage. It doubles, up to 15 minutes.")
+    max_log_mb: Amount = Field(500, description="Size of logs/. The oldest go first; one file gets a 25th.")
+
+    notify: Texts = Field([], description="Apprise URLs that are told when a run ends, waits or needs you.")
+    notify_hooks: Texts = Field([], description="Shell commands that get those events as JSON on standard input.")
+    notify_desktop: bool = Field(True, description="Ring the terminal bell and show a desktop notice.")
+
+
+def load(root: Path, folder: Path, flags: dict[str, Any] | None = None) -> Settings:
+    given = config.gather(root, folder, flags)
+    for key, (_, source) in list(given.items()):
+        if key in Settings.model_fields:
+            continue
+        # Other tools set RALPH_* variables too, so only a near miss is an error there.
+        if not source.startswith("RALPH_") or difflib.get_close_matches(key, Settings.model_fields, 1, 0.88):
+            hint = did_you_mean(key, Settings.model_fields) or " Remove it; docs/settings.md lists the settings."
+            raise RalphError(f"{source}: there is no setting {key!r}.{hint}")
+        del given[key]
+    try:
+        return Settings(**{key: value for key, (value, _) in given.items()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        wanted = "it must not be empty" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+        raise RalphError(
+            f"{given[key].source}: {key} is not valid: {wanted[0].lower()}{wanted[1:]}. Correct or remove it."
+        ) from error

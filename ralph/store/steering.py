@@ -1,0 +1,83 @@
+"""Steering: a request is checked, then appended to the journal, whether or not a run is live."""
+
+from ralph.errors import RalphError, did_you_mean
+from ralph.prd.story import Story
+from ralph.store import events as e
+from ralph.store import quota, status
+from ralph.store.backlog import Backlog
+from ralph.store.journal import Journal
+from ralph.store.status import View
+
+MAX_HINT_BYTES = 1000
+
+
+def story_named(view: View, name: str) -> Story:
+    stories = view.document.by_id
+    if story := stories.get(name) or next((s for s in stories.values() if s.id.lower() == name.lower()), None):
+        return story
+    raise RalphError(
+        f"{view.project.name} has no story {name!r}.{did_you_mean(name, stories)} "
+        f"`ralph status {view.project.argument}` lists them."
+    )
+
+
+def send(view: View, request: e.Request) -> str:
+    """Returns what will happen, in words for the person who asked."""
+    view.refresh()
+    project = view.project
+    if isinstance(request, e.Stop) and not view.live:
+        return f"{project.name} is not running."
+    answer = _answer(view, request)
+    project.make_runtime()
+    Journal(project.journal).append(request, durable=True)
+    if isinstance(request, e.Reset):
+        quota.forget()  # the person may have changed plan or account
+    view.refresh()
+    if view.live:
+        return answer
+    if isinstance(request, e.Retry) and view.document.by_id[request.story].done:
+        _reopen(view, request.story)
+    status.save(project, view.status())
+    idle = not isinstance(request, e.Pause | e.Skip | e.Accept)
+    return answer + f" Go on with `ralph start {project.argument}`." * idle
+
+
+def _answer(view: View, request: e.Request) -> str:
+    name = view.project.argument
+    state = ""
+    if story := getattr(request, "story", None):
+        state = view.state_of(story_named(view, story))
+    match request:
+        case e.Pause():
+            when = "after the calls in flight" if view.live else "when it next starts"
+            return f"{view.project.name} pauses {when}, until `ralph resume {name}`."
+        case e.Resume():
+            return f"{view.project.name} is no longer paused."
+        case e.Stop(now):
+            return f"Stopping {'now; the work so far is kept' if now else 'after the calls in flight'}."
+        case e.Reset():
+            return "The breaker is closed and parked stories are queued again."
+        case e.Hint(text) if not text.strip():
+            raise RalphError("The hint is empty. Say what the agent should know.")
+        case e.Hint(text) if not story and len(text.encode(errors="replace")) > MAX_HINT_BYTES:
+            raise RalphError(f"A hint for every story may have {MAX_HINT_BYTES} bytes. Use --story, or PROMPT.md.")
+        case e.Hint() | e.Skip() | e.Accept() if state == "done":
+            raise RalphError(f"{story} is done. `ralph retry {name} {story}` runs it again.")
+        case e.Hint():
+            return f"The hint goes into {f'the next prompt for {story}' if story else 'every prompt from now on'}."
+        case e.Retry():
+            return f"{story} is queued with fresh attempts."
+        case e.Skip():
+            return f"{story} is skipped; its work is kept. `ralph retry {name} {story}` brings it back."
+        case e.Accept() if state not in ("parked", "blocked"):
+            raise RalphError(f"{story} is {state}. Only a parked story can be accepted.")
+    return f"{story} lands if it passes the checks."
+
+
+def _reopen(view: View, story: str) -> None:
+    journal = Journal(view.project.journal)
+    backlog = Backlog(view.project, view.document, lambda text: journal.append(e.Notice(text)))
+    journal.append(e.Reopened(story))
+    backlog.mark(story, False)
+    backlog.close()
+    view.refresh()

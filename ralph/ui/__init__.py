@@ -1,0 +1,1 @@
+"""What a person sees: console, dashboard, tmux, report and notifications."""

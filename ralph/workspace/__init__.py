@@ -1,0 +1,1 @@
+"""Where the work happens: git, worktrees, processes, checks and guards."""
