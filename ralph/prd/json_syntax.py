@@ -134,9 +134,7 @@ def _list_key(node: Fields) -> str | None:
     keys = [key for key in keys if any(isinstance(entry, dict) for entry in node[key])]
     keys = [key for key in keys if _has_flags(node[key])] or keys
     if len(keys) > 1:
-        raise RalphError(
-            f'both "{keys[0]}" and "{keys[1]}" could be the stories. Rename the right one "userStories".'
-        )
+        raise RalphError(f'both "{keys[0]}" and "{keys[1]}" could be the stories. Rename the right one "userStories".')
     return keys[0] if keys else None
 
 

@@ -125,7 +125,7 @@ class MarkdownSyntax:
                 found[-1][2]["criteria"].append(_plain(block))
             elif block.box:
                 flag = "cancelled" if block.text[1] == "-" else block.text[1] in "xX"
-                fields = {"title": _plain(block), "passes": flag, "section": section, "criteria": []}
+                fields: Fields = {"title": _plain(block), "passes": flag, "section": section, "criteria": []}
                 found.append((block.first, block.last, fields))
         titled = [_TITLED.fullmatch(fields["title"]) for _, _, fields in found]
         uses = Counter(match[1] for match in titled if match)

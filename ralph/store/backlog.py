@@ -64,6 +64,14 @@ class Backlog:
             if not done:
                 self._keep()
 
+    def catch_up(self, story_id: str, notes: str) -> None:
+        """Marks a story that landed just before a crash, which may have come before or after the write."""
+        untouched = self._read() == self.document.to_bytes()
+        if story_id in self.document.by_id:
+            self.document.mark(story_id, True, notes)
+            if untouched:
+                self._write()
+
     def close(self) -> None:
         self.refresh()
         self._project.last_good.unlink(missing_ok=True)

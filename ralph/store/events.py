@@ -80,6 +80,7 @@ class CircuitChanged(Event):
 @dataclass
 class AttemptStarted(Event):
     story: str
+    title: str
     worker: int
     log: str
 
@@ -110,7 +111,7 @@ class CallEnded(Event):
 class WorkSaved(Event):
     story: str
     ref: str
-    commit: str
+    base: str
     claim: dict[str, str] | None = None
     """The agent's status block, if it said COMPLETE: no call is then needed to go on."""
     left_out: list[str] = field(default_factory=list)
@@ -164,6 +165,13 @@ class Parked(Event):
 
 @dataclass
 class Reopened(Event):
+    story: str
+
+
+@dataclass
+class Replaced(Event):
+    """The id now names another story, so its history no longer applies."""
+
     story: str
 
 

@@ -23,7 +23,7 @@ def hold_project(project: Project) -> Iterator[None]:
 
 @contextmanager
 def hold_branch(project: Project, branch: str) -> Iterator[None]:
-    with _hold(state_home() / "branches" / digest(f"{project.root} {branch}"), project) as refused:
+    with _hold(_branch_locks(project.root) / digest(branch), project, branch) as refused:
         if refused:
             raise RalphError(
                 f"The run of {refused.get('prd')} (pid {refused.get('pid')}) is using the branch {branch}. "
@@ -49,8 +49,18 @@ def live_projects() -> list[Project]:
     return [Project(Path(holder["root"]), Path(holder["prd"])) for holder in holders if holder]
 
 
+def branches_of(root: Path) -> set[str]:
+    """The branches that runs in this repository have used, and so may move."""
+    holders = (path.read_bytes() for path in _branch_locks(root).glob("*"))
+    return {json.loads(holder)["branch"] for holder in holders if holder}
+
+
+def _branch_locks(root: Path) -> Path:
+    return state_home() / "branches" / digest(str(root))
+
+
 @contextmanager
-def _hold(path: Path, project: Project) -> Iterator[dict[str, Any] | None]:
+def _hold(path: Path, project: Project, branch: str = "") -> Iterator[dict[str, Any] | None]:
     """Yields None with the lock held, or else what is known of its holder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
@@ -61,7 +71,7 @@ def _hold(path: Path, project: Project) -> Iterator[dict[str, Any] | None]:
                 time.sleep(0.01)
                 continue
             file.truncate(0)
-            json.dump({"pid": os.getpid(), "root": str(project.root), "prd": str(project.prd)}, file)
+            json.dump({"pid": os.getpid(), "root": str(project.root), "prd": str(project.prd), "branch": branch}, file)
             file.flush()
             yield None
             return

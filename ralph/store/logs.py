@@ -1,4 +1,4 @@
-"""An attempt's three files in logs/: its prompt, the agent's raw output, and readable lines."""
+"""An attempt's files in logs/: its prompt, the agent's raw output, and readable lines."""
 
 import re
 import time
@@ -8,7 +8,9 @@ from pathlib import Path
 
 from ralph.text import printable
 
-READABLE, RAW, PROMPT = ".log", ".jsonl", ".prompt.md"
+READABLE, RAW = ".log", ".jsonl"
+PROMPTS = {"work": ".prompt.md", "review": ".review.md"}
+PREFLIGHT = "0000-preflight"
 FILES_PER_CAP = 25
 
 
@@ -49,7 +51,7 @@ class Log:
     def __init__(self, folder: Path, name: str, max_mb: float, show: Callable[[str], None]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / (name + READABLE)
-        self.prompt_path = folder / (name + PROMPT)
+        self._prompts = {purpose: folder / (name + suffix) for purpose, suffix in PROMPTS.items()}
         cap = int(max_mb * 1e6 / FILES_PER_CAP)
         self.raw = CappedFile(folder / (name + RAW), cap)
         self._readable = CappedFile(self.path, cap)
@@ -61,6 +63,10 @@ class Log:
     def __exit__(self, *_: object) -> None:
         self.raw.close()
         self._readable.close()
+
+    def save_prompt(self, prompt: str, purpose: str) -> Path:
+        self._prompts[purpose].write_bytes(prompt.encode(errors="replace"))
+        return self._prompts[purpose]
 
     def say(self, line: str) -> None:
         """For the console and the file."""
@@ -81,11 +87,11 @@ class Pruner:
         self._folder = folder
         self._room = int(max_mb * 1e6)
         self._files: deque[tuple[Path, int]] = deque()
-        ours = (path for path in folder.glob("*-*") if re.match(r"\d{4,}-.*\.(log|jsonl|prompt\.md)$", path.name))
+        ours = (path for path in folder.glob("*-*") if re.match(r"\d{4,}-.*\.(log|jsonl|md)$", path.name))
         self._count(sorted(ours, key=lambda path: int(path.name.partition("-")[0])))
 
     def add(self, name: str) -> None:
-        self._count([self._folder / (name + suffix) for suffix in (RAW, PROMPT, READABLE)])
+        self._count([self._folder / (name + suffix) for suffix in (RAW, *PROMPTS.values(), READABLE)])
 
     def _count(self, paths: list[Path]) -> None:
         for path in filter(Path.exists, paths):

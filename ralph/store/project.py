@@ -187,9 +187,7 @@ def create(root: Path, name: str, prd_text: str | None = None) -> Project:
 
 def vacant_folder(root: Path, name: str) -> Path:
     if name != safe_name(name):
-        raise RalphError(
-            f"{name!r} is not safe as a folder, branch and tmux name. Try `ralph new {safe_name(name)}`."
-        )
+        raise RalphError(f"{name!r} is not safe as a folder, branch and tmux name. Try `ralph new {safe_name(name)}`.")
     folder = root / "projects" / name
     if folder.exists():
         raise RalphError(f"projects/{name} exists already. Edit it, or choose another name.")

@@ -74,6 +74,13 @@ class Record:
         self.tries, self.dollars_forgiven = [], self.spend.dollars
 
 
+@dataclass(slots=True)
+class Period:
+    start: float
+    end: float | None = None
+    reason: str = ""
+
+
 class State:
     def __init__(self) -> None:
         self.records: defaultdict[str, Record] = defaultdict(Record)
@@ -82,6 +89,8 @@ class State:
         self.first_ready: e.RunReady | None = None
         self.ended: e.RunEnded | None = None
         self.ready = False
+        self.red: list[str] = []
+        """The checks that --allow-red let through and that still failed when a run last ended."""
         self.waiting: e.Waiting | None = None
         self.circuit = e.CircuitChanged("CLOSED")
         self.paused = False
@@ -89,6 +98,9 @@ class State:
         self.hints: list[str] = []
         self.call_times: deque[float] = deque()
         self.attempt_count = 0
+        self.runs: list[Period] = []
+        self.waits: list[Period] = []
+        self.notices: deque[e.Notice] = deque(maxlen=20)
         self.spend = Spend()
         self.run_spend = Spend()
         self.updated_at: float | None = None
@@ -109,6 +121,9 @@ class State:
         match event:
             case e.RunStarted():
                 self._close_attempts("cut short by a crash")
+                _end(self.updated_at, self.runs, self.waits)
+                self.runs.append(Period(event.at))
+                self.notices.clear()
                 if self.run and self.run.branch != event.branch:
                     self.first_ready = None
                 self.run, self.ended, self.stop, self.waiting = event, None, None, None
@@ -117,9 +132,14 @@ class State:
                 self.ready, self.first_ready = True, self.first_ready or event
             case e.RunEnded():
                 self._close_attempts("the run ended")
-                self.ended, self.waiting, self.paused = event, None, False
+                _end(event.at, self.runs, self.waits)
+                self.ended, self.red, self.waiting, self.paused = event, event.red, None, False
             case e.Waiting():
                 self.waiting = event if event.until else None
+                _end(event.at, self.waits)
+                self.waits += [Period(event.at, None, event.reason)] if event.until else []
+            case e.Notice():
+                self.notices.append(event)
             case e.CircuitChanged():
                 self.circuit = event
 
@@ -164,6 +184,8 @@ class State:
             case e.Reopened():
                 record.landed, record.left_out, record.had_conflict = None, [], False
                 record.requeue()
+            case e.Replaced():
+                del self.records[event.story]
 
     def _obey(self, request: e.Request) -> None:
         match request:
@@ -198,3 +220,9 @@ class State:
                 self._story_event(e.CallEnded(story, None), record, attempt)
             outcome = Outcome.LANDED if record.landed else Outcome.INTERRUPTED
             self._story_event(e.AttemptEnded(story, outcome, reason, at=moment), record, attempt)
+
+
+def _end(moment: float | None, *histories: list[Period]) -> None:
+    for periods in histories:
+        if periods and periods[-1].end is None:
+            periods[-1].end = moment

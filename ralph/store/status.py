@@ -5,6 +5,7 @@ import math
 import shlex
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from ralph import files
@@ -14,7 +15,7 @@ from ralph.prd.story import Story
 from ralph.store import config, locks
 from ralph.store.backlog import trusted_prd
 from ralph.store.journal import Journal
-from ralph.store.project import Project
+from ralph.store.project import Project, candidates
 from ralph.store.state import Record, State
 
 VERSION = 1
@@ -138,6 +139,12 @@ def glance(project: Project) -> Status:
         return {"project": project.name, "status": status, "needs_you": [problem], **empty}
 
 
+def everything(root: Path | None) -> list[tuple[Project, Status]]:
+    """This repository's projects, and every run that is live on this machine."""
+    projects = dict.fromkeys([*(candidates(root) if root else ()), *locks.live_projects()])
+    return [(project, glance(project)) for project in projects]
+
+
 def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
@@ -191,7 +198,8 @@ def _needs(project: Project, state: State, status: str, stories: list[dict[str, 
     if status == "crashed":
         need("The run's process is gone. Its work is kept.", f"start {name}")
     elif state.circuit.state == "OPEN" and not state.circuit.until:
-        need(f"The circuit breaker is open: {state.circuit.reason}", f"start {name} --reset")
+        log = project.shown(project.logs / f"{state.circuit.log}.log")
+        need(f"The circuit breaker is open: {state.circuit.reason} (see {log})", f"start {name} --reset")
     elif state.ended and status != "complete" and (status == "error" or state.ended.red):
         need(state.ended.reason, f"start {name}")
     elif state.paused:

@@ -1,0 +1,190 @@
+"""Claude Code."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from ralph.agents.base import Fault, Json, JsonAgent, Mode, Reply, Request, Trouble, tool_line
+from ralph.agents.faults import classify
+from ralph.text import one_line
+
+TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
+READ_TOOLS = ("Read", "Glob", "Grep")
+DENIED = ("Bash(git stash *)", "Bash(git push *)")
+_ERRORS = {
+    "authentication_failed": Trouble.UNAVAILABLE,
+    "billing_error": Trouble.UNAVAILABLE,
+    "model_not_found": Trouble.UNAVAILABLE,
+    "server_error": Trouble.PASSING,
+    "overloaded": Trouble.PASSING,
+}
+
+
+class Claude(JsonAgent):
+    name = program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    login = "run `claude` and type /login, or set ANTHROPIC_API_KEY"
+    modes = tuple(Mode)
+    reports_cost = True
+    needs_sandbox_probe = True
+    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+
+    def launch(self, request: Request) -> tuple[list[str], dict[str, str]]:
+        argv = [self.program, "-p", "--output-format", "stream-json", "--verbose"]
+        milliseconds = str(int(request.command_seconds * 1000))
+        env = {
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "BASH_DEFAULT_TIMEOUT_MS": milliseconds,
+            "BASH_MAX_TIMEOUT_MS": milliseconds,
+        }
+        if request.mode == Mode.READ:
+            argv += ["--permission-mode", "dontAsk", "--tools", ",".join(READ_TOOLS), "--strict-mcp-config"]
+        else:
+            mode = "bypassPermissions" if request.mode == Mode.FULL else "acceptEdits"
+            tools = request.tools or (*TOOLS, *["Skill"] * _has_skills(request.folder))
+            argv += ["--permission-mode", mode, "--tools", ",".join(tools)]
+            argv += ["--allowedTools", *_allowed(request, "Skill" in tools), "--disallowedTools", *DENIED]
+        if request.mode == Mode.FULL and os.geteuid() == 0:
+            env["IS_SANDBOX"] = "1"  # without it, Claude refuses to bypass permissions as root
+        if request.mode == Mode.SANDBOX:
+            argv += ["--settings", json.dumps({"sandbox": _sandbox(request)})]
+        if request.context:
+            argv += ["--add-dir", str(request.context)]
+        if request.model:
+            argv += ["--model", request.model]
+        if request.budget is not None:
+            argv += ["--max-budget-usd", f"{max(request.budget, 0.0001):.4f}"]
+        return argv, env
+
+    def take(self, event: Json, reply: Reply) -> Iterator[str]:
+        match event.get("type"), event.get("subtype"):
+            case "assistant", _:
+                yield from _assistant(event, reply)
+            case "result", _ if not event.get("parent_tool_use_id"):
+                _result(event, reply)
+            case "rate_limit_event", _:
+                _rate_limit(event["rate_limit_info"], reply)
+            case "system", "api_retry":
+                problem = f"API error {event.get('error_status') or ''} ({event.get('error')})"
+                reply.hopeless = event.get("error_status") == 401
+                if reply.hopeless or not (reply.fault and reply.fault.resets_at):
+                    reply.fault = Fault(Trouble.UNAVAILABLE if reply.hopeless else Trouble.PASSING, problem)
+                yield f"{problem}, try {event.get('attempt')} of {event.get('max_retries')}"
+            case "system", "permission_denied":
+                yield f"Denied: {one_line(str(event.get('message')))}"
+
+    def bills_per_token(self, env: Mapping[str, str]) -> bool:
+        return super().bills_per_token(env) or "key" in str(self._auth(env).get("authMethod")).lower()
+
+    def logged_in(self, env: Mapping[str, str]) -> bool | None:
+        return self._auth(env).get("loggedIn")
+
+    def _auth(self, env: Mapping[str, str]) -> Json:
+        try:
+            command = [self.program, "auth", "status"]
+            done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+            return dict(json.loads(done.stdout))
+        except (OSError, ValueError, TypeError, subprocess.TimeoutExpired):
+            return {}
+
+
+def _assistant(event: Json, reply: Reply) -> Iterator[str]:
+    inner = bool(event.get("parent_tool_use_id"))
+    for block in event["message"]["content"]:
+        if block.get("type") == "tool_use":
+            yield "  " * inner + tool_line(block["name"], block.get("input") or {})
+        elif block.get("type") == "text" and not inner:
+            yield block["text"]
+    if inner:
+        return
+    if not event.get("error"):
+        reply.fault = None  # the model has answered, so an earlier retry or warning is over
+    elif kind := _ERRORS.get(event["error"]):
+        reply.fault = Fault(kind, event["error"])
+
+
+def _result(event: Json, reply: Reply) -> None:
+    reply.finished = True
+    reply.cost = None if event.get("total_cost_usd") is None else float(event["total_cost_usd"])
+    usage = event.get("usage") or {}
+    reply.input_tokens += sum(int(n or 0) for key, n in usage.items() if key.endswith("input_tokens"))
+    reply.output_tokens += int(usage.get("output_tokens") or 0)
+    reply.denied = list(dict.fromkeys(map(_rule_for, event.get("permission_denials") or [])))
+    text = str(event.get("result") or "; ".join(map(str, event.get("errors") or [])))
+    if not event.get("is_error"):
+        reply.text, reply.fault = text, None
+        return
+    fault = classify(text or str(event.get("subtype")), time.time(), event.get("api_error_status"))
+    known = reply.fault
+    if event.get("subtype") == "error_max_budget_usd":
+        fault = Fault(Trouble.BUDGET, fault.message)
+    elif event.get("startup_failure_reason"):
+        fault = Fault(Trouble.UNAVAILABLE, fault.message)
+    elif known and (known.resets_at or fault.kind == Trouble.CRASH or known.kind == Trouble.UNAVAILABLE):
+        interrupted = str(event.get("terminal_reason")).startswith("aborted")
+        fault = known if interrupted else Fault(known.kind, fault.message, known.resets_at)
+    reply.text, reply.fault = "", fault
+
+
+def _rate_limit(info: Json, reply: Reply) -> None:
+    if info.get("status") == "rejected":
+        resets_at = float(info["resetsAt"]) if info.get("resetsAt") else None
+        reply.fault = Fault(Trouble.LIMIT, f"the {info.get('rateLimitType', 'usage')} limit is reached", resets_at)
+    windows = [info, *(info.get("unifiedWindows") or {}).values()]
+    used = [(float(w["utilization"]), float(w["resetsAt"])) for w in windows if w.get("utilization") is not None]
+    reply.usage = max(used, default=reply.usage)
+
+
+def _rule_for(denial: Json) -> str:
+    tool = str(denial.get("tool_name"))
+    if tool != "Bash":
+        return tool
+    command = str((denial.get("tool_input") or {}).get("command", ""))
+    parts = [part.split() for part in re.split(r"&&|\|\||[;|\n]", command) if part.strip()]
+    words = next((part for part in parts if part[0] != "cd"), ["cd"])
+    verb = words[1:2] if words[1:] and words[1].isalpha() else []
+    return f"Bash({one_line(' '.join([words[0], *verb]), 80)} *)"
+
+
+def _allowed(request: Request, skills: bool) -> list[str]:
+    shell = ["Bash"]
+    if request.mode == Mode.EDITS:
+        shell = [f"Bash({command} *)" for command in request.commands if not re.search(r"[()\n]", command)]
+    servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in _mcp_servers()]
+    return [*shell, *["Skill"] * skills, *servers, *request.allow]
+
+
+def _sandbox(request: Request) -> Json:
+    sandbox = request.sandbox
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "enableWeakerNestedSandbox": sandbox.masked_proc,
+        "filesystem": {"allowWrite": [*map(str, sandbox.writable)], "denyWrite": [*map(str, sandbox.read_only)]},
+        "network": {"allowedDomains": list(sandbox.hosts) or ["*"], "allowLocalBinding": True},
+    }
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _has_skills(folder: Path) -> bool:
+    """The Skill tool adds 9 KB to every request. Ralph's own two skills are for people, not for stories."""
+    found = [*folder.glob(".claude/skills/*/SKILL.md"), *config_folder().glob("skills/*/SKILL.md")]
+    plugins = config_folder().glob("plugins/cache/*/*/*/skills/*/SKILL.md")
+    return any(path.parent.name not in ("prd", "ralph") for path in found) or any(plugins)
+
+
+def _mcp_servers() -> list[str]:
+    """The servers that the user set up for all projects. Headless, their tools need a rule to run."""
+    try:
+        path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+        return list(json.loads(path.read_bytes())["mcpServers"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return []

@@ -1,0 +1,95 @@
+"""new, convert and lint."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ralph.cli import arguments
+
+
+@click.command()
+@click.argument("name")
+@click.option("--idea", metavar="TEXT", help="Have the agent read the repository and draft prd.md.")
+@click.option("--from", "source", type=click.Path(path_type=Path), help="Start prd.md from this document.")
+@arguments.agent
+@arguments.model
+def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
+    """Create projects/NAME from the templates."""
+    from ralph import files
+    from ralph.store import project as store
+    from ralph.ui.terminal import echo
+
+    root = store.repository_root()
+    project = store.Project(root, store.vacant_folder(root, name) / "prd.md")
+    text = files.read_text(source) if source else None
+    if idea:
+        from ralph.loop import authoring
+
+        author = authoring.Author(project, flags, project.state / "logs", echo)
+        idea += f"\n\nStart from this document:\n\n{text}" if text else ""
+        echo(f"Asking {author.settings.agent} to read the repository.")
+        for question in authoring.questions_about(author, idea) if sys.stdin.isatty() else ():
+            echo(question, bold=True)
+            if answer := click.prompt("  (Enter to skip)", default="", show_default=False):
+                idea += f"\n\n{question}\n{answer}"
+        text = authoring.draft(author, idea)
+    store.create(root, name, text)
+    echo(f"Created projects/{name}.")
+    echo(
+        f"Next: {'read' if text else 'describe the work in'} {_from_here(project.prd)}, then run `ralph convert {name}`."
+    )
+
+
+@click.command()
+@arguments.optional_name
+@click.option("--split", is_flag=True, help="Ask the agent even if the Markdown already lists stories.")
+@arguments.agent
+@arguments.model
+def convert(name: str | None, split: bool, **flags: Any) -> None:
+    """Break prd.md into the stories of prd.json."""
+    from ralph.loop.authoring import convert_project
+    from ralph.prd.document import Document
+    from ralph.store.project import find
+    from ralph.ui.stories import print_stories
+    from ralph.ui.terminal import echo
+
+    project = convert_project(find(name), flags, echo, always_ask=split)
+    document = Document.read(project.prd)
+    print_stories(document.stories)
+    if document.proposed_checks:
+        echo(f"\nProposed checks, each enforced from its first pass: {'; '.join(document.proposed_checks)}")
+    echo(f"\nWrote {_from_here(project.prd)}. Next: `ralph start {project.argument} --monitor`.")
+
+
+@click.command()
+@arguments.optional_name
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of prd.json instead.")
+def lint(name: str | None, schema: bool) -> None:
+    """Check a PRD and show its dependencies, with no agent."""
+    from ralph import files
+    from ralph.prd.lint import warnings
+    from ralph.store import settings
+    from ralph.store.backlog import read_prd
+    from ralph.store.project import find
+    from ralph.text import count
+    from ralph.ui.stories import print_graph
+    from ralph.ui.terminal import echo
+
+    if schema:
+        echo(files.template("prd.schema.json").rstrip())
+        return
+    project = find(name)
+    settings.load(project.root, project.folder)
+    stories = read_prd(project).stories
+    print_graph(stories)
+    found = list(warnings(stories))
+    echo("".join(f"\nWarning: {warning}" for warning in found), "yellow")
+    echo(f"{project.shown(project.prd)}: {count(len(stories), 'story')}, no errors, {count(len(found), 'warning')}.")
+
+
+def _from_here(path: Path) -> str:
+    import os
+
+    return os.path.relpath(path)

@@ -1,0 +1,22 @@
+"""doctor."""
+
+import click
+
+from ralph.cli import arguments
+from ralph.errors import Exit
+
+
+@click.command()
+@arguments.optional_name
+def doctor(name: str | None) -> int:
+    """Check git, tmux, the agent, the sandbox, the settings and the checks."""
+    from ralph.loop.diagnosis import Level, examine
+    from ralph.ui.terminal import echo
+
+    looks = {Level.OK: ("ok  ", "green"), Level.WARNING: ("warn", "yellow"), Level.FAULT: ("FAIL", "red")}
+    code = Exit.OK
+    for finding in examine(name):
+        word, colour = looks[finding.level]
+        echo(f"{word} {finding.subject:9}{finding.text}".replace("\n", "\n" + " " * 14), colour)
+        code = Exit.BAD_INPUT if finding.level == Level.FAULT else code
+    return code

@@ -1,0 +1,90 @@
+"""monitor, status, logs and report."""
+
+import click
+
+from ralph.cli import arguments
+from ralph.errors import RalphError
+
+
+@click.command()
+@arguments.optional_name
+def monitor(name: str | None) -> None:
+    """Open the dashboard; without NAME, for every project."""
+    import sys
+
+    from ralph.store.project import find
+    from ralph.store.status import View
+
+    if not sys.stdout.isatty():
+        click.get_current_context().invoke(status, name=name)
+        return
+    view = View(find(name)) if name else None
+    from ralph.ui.dashboard.app import Dashboard
+
+    Dashboard(view).run()
+
+
+@click.command()
+@arguments.optional_name
+@click.option("--json", "as_json", is_flag=True, help="Print the document that status.json holds.")
+def status(name: str | None, as_json: bool) -> None:
+    """Show progress; without NAME, of every project."""
+    import json
+    from pathlib import Path
+
+    from ralph.store import project as store
+    from ralph.store.status import View, everything
+    from ralph.ui import summary
+
+    if name:
+        view = View(store.find(name))
+        click.echo(json.dumps(view.status(), indent=2)) if as_json else summary.print_status(view)
+        return
+    root = store.root_above(Path.cwd())
+    projects = everything(root)
+    if not (projects or root):
+        store.repository_root()
+    if as_json:
+        click.echo(json.dumps([document for _, document in projects], indent=2))
+    elif projects:
+        summary.print_overview(projects, root)
+    else:
+        click.echo("There are no projects here yet. Create one with `ralph new NAME`.")
+
+
+@click.command()
+@arguments.optional_name
+@click.argument("story", required=False)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing while the run is live.")
+@click.option("--raw", is_flag=True, help="Print the agent's own output.")
+def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
+    """Show what the agent and the checks did."""
+    import signal
+
+    from ralph.store.project import find
+    from ralph.store.status import View
+    from ralph.store.steering import story_named
+    from ralph.ui.logs import print_logs
+
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends it
+    view = View(find(name))
+    print_logs(view, story_named(view, story).id if story else None, raw=raw, follow=follow)
+
+
+@click.command()
+@arguments.optional_name
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option("--html", is_flag=True, help="Print one self-contained page.")
+def report(name: str | None, markdown: bool, html: bool) -> None:
+    """Show what landed, its evidence, and what needs you."""
+    from ralph.store.project import find
+    from ralph.store.status import View
+    from ralph.ui.report import facts, page, plain
+
+    if markdown and html:
+        raise RalphError("Choose one of --markdown and --html.")
+    found = facts.gather(View(find(name)))
+    if html or markdown:
+        click.echo((page.html(found) if html else plain.markdown(found)).encode(errors="replace"))
+    else:
+        plain.print_report(found)

@@ -1,0 +1,118 @@
+"""Carrying out `start`: here, in tmux or in the background."""
+
+import signal
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ralph import files
+from ralph.errors import Exit, RalphError
+from ralph.loop.plan import Plan, make_plan
+from ralph.loop.preview import preview
+from ralph.loop.runner import Interrupts
+from ralph.loop.session import run_project
+from ralph.store import steering
+from ralph.store.events import Notice, Reset
+from ralph.store.project import Project
+from ralph.store.status import View
+from ralph.ui import launcher
+from ralph.ui.console import Console
+from ralph.ui.notify import Notifier, require_notifiers
+from ralph.ui.stories import print_stories
+from ralph.ui.summary import print_summary
+from ralph.ui.terminal import echo
+
+
+def prepare(projects: Sequence[Project], flags: dict[str, Any], after_reset: bool) -> list[Plan]:
+    plans = [make_plan(project, flags) for project in projects]
+    branches: dict[tuple[object, str], Plan] = {}
+    for plan in plans:
+        plan.require_startable(after_reset=after_reset)
+        require_notifiers(plan.settings)
+        if (other := branches.setdefault((plan.project.root, plan.branch), plan)) is not plan:
+            raise RalphError(
+                f"{other.project.name} and {plan.project.name} both use the branch {plan.branch}. "
+                'Give each its own "branchName".'
+            )
+    return plans
+
+
+def reset(project: Project) -> None:
+    view = View(project)
+    if view.state.run:
+        steering.send(view, Reset())
+        dropped = " The calls in flight are dropped, and their work is kept." * view.live
+        echo(f"{project.name}: the breaker is closed and parked stories are queued again.{dropped}")
+
+
+def dry_run(project: Project, flags: dict[str, Any]) -> None:
+    plan = make_plan(project, flags)
+    seen = preview(plan)
+    echo(f"{project.name} would run on {plan.branch} with {plan.settings.agent}, in this order:", bold=True)
+    print_stories(seen.order)
+    echo(f"\nSetup: {'; '.join(seen.setup) or 'none'}")
+    echo(f"Checks: {'; '.join(seen.checks) or 'none found, so stories would be unchecked'}")
+    for notice in plan.notices:
+        echo(notice)
+    if seen.prompt:
+        echo("\nThe first prompt:\n", bold=True)
+        echo(seen.prompt)
+
+
+def here(plans: Sequence[Plan], *, calls_agents: bool = True) -> int:
+    interrupts = Interrupts()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, _: setattr(interrupts, "number", number))
+
+    def run(plan: Plan) -> int:
+        console = Console(plan.project.name, labelled=len(plans) > 1, parallel=plan.settings.jobs > 1)
+        notifier = Notifier(plan.project, plan.settings, lambda text: console.hear(Notice(text)))
+        try:
+            halt = run_project(plan, [console.hear, notifier.hear], console.show, interrupts, calls_agents=calls_agents)
+            if halt.status == "error":
+                echo(halt.reason, "red", err=True)
+            if halt.exit_code != Exit.BAD_INPUT:
+                print_summary(View(plan.project))
+        finally:
+            notifier.close()
+        return halt.exit_code
+
+    if len(plans) == 1:
+        return run(plans[0])
+    with ThreadPoolExecutor(len(plans)) as pool:
+        return max(pool.map(run, plans))
+
+
+def in_background(plans: Sequence[Plan], flags: dict[str, Any]) -> int:
+    for project in (plan.project for plan in plans):
+        before = files.signature(project.journal)
+        process, output = launcher.detach(project, _arguments([project], flags))
+        launcher.wait_for_start(project, before, lambda: process.poll() is not None)  # noqa: B023
+        if process.returncode:
+            raise RalphError(output.read_text(errors="replace").strip(), process.returncode)
+        echo(f"{project.name} is running in the background (pid {process.pid}), writing to {project.shown(output)}.")
+        echo(f"Watch it with `ralph monitor {project.argument}`.")
+    return Exit.OK
+
+
+def in_tmux(projects: Sequence[Project], plans: Sequence[Plan], flags: dict[str, Any]) -> int:
+    from ralph.ui.tmux import Session
+
+    first, alone = projects[0], len(projects) == 1
+    starting = [plan.project for plan in plans]
+    session = Session("+".join(p.name for p in projects)[:80], " ".join(p.key for p in projects))
+    dashboard = ["monitor", str(first.prd)] if alone else ["monitor"]
+    if not starting:
+        session.open(dashboard, ["logs", str(first.prd), "--follow"], "logs")
+    else:
+        before = files.signature(starting[0].journal)
+        session.open(dashboard, _arguments(starting, flags), "loop")
+        launcher.wait_for_start(starting[0], before, session.loop_has_ended)
+    session.attach()
+    return Exit.OK
+
+
+def _arguments(projects: Sequence[Project], flags: dict[str, Any]) -> list[str]:
+    options = (f"--{key.replace('_', '-')}{'' if value is True else f'={value}'}" for key, value in flags.items())
+    return ["start", *(str(project.prd) for project in projects), *options]

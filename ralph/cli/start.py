@@ -1,0 +1,85 @@
+"""start: its options, and choosing where the run goes."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ralph.cli import arguments
+from ralph.errors import RalphError
+
+if TYPE_CHECKING:
+    from ralph.store.project import Project
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=arguments.project_names)
+@click.option("--all", "every", is_flag=True, help="Run every project of this repository at once.")
+@click.option("-m", "--monitor", is_flag=True, help="Run in tmux, beside the dashboard.")
+@click.option("-d", "--detach", is_flag=True, help="Run in the background.")
+@click.option("-s", "--status", "show_status", is_flag=True, help="Show the status instead.")
+@click.option("-r", "--reset", is_flag=True, help="Close the circuit breaker, queue parked stories, and go on.")
+@click.option("--dry-run", is_flag=True, help="Show the order, the checks and the first prompt. No call.")
+@click.option("-j", "--jobs", metavar="N", help="Stories to work on at once (1).")
+@click.option("-c", "--calls", metavar="N", help="Most agent calls in any hour (100).")
+@click.option("-t", "--timeout", metavar="MIN", help="Minutes for one agent call (15).")
+@click.option("-n", "--max-iterations", metavar="N", help="Stop after this many attempts.")
+@click.option("--once", is_flag=True, help="Stop after one attempt.")
+@click.option("--max-cost", metavar="USD", help="Stop when the run has cost this much.")
+@click.option("--max-story-cost", metavar="USD", help="Park a story that has cost this much.")
+@click.option("--max-time", metavar="MIN", help="Stop after this many minutes.")
+@arguments.agent
+@arguments.model
+@click.option("--permissions", metavar="MODE", help="sandbox (default), edits or full.")
+@click.option("--branch", metavar="NAME", help="The branch that the stories land on.")
+@click.option("--review", is_flag=True, default=None, help="Have a second agent review each story.")
+@click.option("--allow-red", is_flag=True, default=None, help="Start although the checks fail.")
+def start(
+    names: tuple[str, ...],
+    every: bool,
+    monitor: bool,
+    detach: bool,
+    show_status: bool,
+    reset: bool,
+    dry_run: bool,
+    once: bool,
+    **flags: Any,
+) -> int:
+    """Run the loop until every story is done or needs you."""
+    from ralph.cli import running
+    from ralph.store import locks
+    from ralph.store.status import View
+    from ralph.ui.summary import print_status
+
+    flags = {key: value for key, value in flags.items() if value is not None}
+    flags |= {"max_iterations": "1"} if once else {}
+    projects = _chosen(names, every, reset)
+    if show_status or dry_run:
+        for project in projects:
+            print_status(View(project)) if show_status else running.dry_run(project, flags)
+        return 0
+    live = [project for project in projects if (monitor or reset) and locks.live_pid(project)]
+    plans = running.prepare([project for project in projects if project not in live], flags, reset)
+    for project in projects if reset else ():
+        running.reset(project)
+    if monitor:
+        return running.in_tmux(projects, plans, flags)
+    if not plans:
+        return 0
+    return running.in_background(plans, flags) if detach else running.here(plans)
+
+
+def _chosen(names: tuple[str, ...], every: bool, reset: bool) -> list["Project"]:
+    from ralph.store import project as store
+    from ralph.store.status import glance
+
+    if names:
+        return list(dict.fromkeys(map(store.find, names)))
+    known = store.candidates(store.repository_root())
+    if every and known:
+        runnable = [project for project in known if project.prd.suffix == ".json" or glance(project)["stories_total"]]
+        if not runnable:
+            raise RalphError("No project has stories yet. Run `ralph convert NAME` first.")
+        return runnable
+    stuck = [project for project in known if reset and glance(project)["needs_you"] and project.journal.exists()]
+    running = [project for project in known if reset and glance(project).get("pid")]
+    return [store.only(stuck or running or known)]

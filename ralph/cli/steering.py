@@ -1,0 +1,92 @@
+"""pause, resume, stop, hint, retry, skip and accept."""
+
+from typing import Any
+
+import click
+
+from ralph.cli import arguments
+from ralph.errors import Exit
+
+_story = click.argument("story")
+
+
+@click.command()
+@arguments.optional_name
+def pause(name: str | None) -> None:
+    """Make no new calls after those in flight."""
+    _send(name, "Pause")
+
+
+@click.command()
+@arguments.optional_name
+def resume(name: str | None) -> None:
+    """End a pause."""
+    _send(name, "Resume")
+
+
+@click.command()
+@arguments.optional_name
+@click.option("--now", is_flag=True, help="End the calls in flight too. Their work is kept.")
+def stop(name: str | None, now: bool) -> None:
+    """End the run after the calls in flight."""
+    _send(name, "Stop", now=now)
+
+
+@click.command()
+@arguments.name
+@click.argument("text", nargs=-1, required=True)
+@click.option("--story", metavar="ID", help="For this story alone.")
+def hint(name: str, text: tuple[str, ...], story: str | None) -> None:
+    """Tell the agent something. A blocked story is queued again."""
+    _send(name, "Hint", text=" ".join(text), story=story)
+
+
+@click.command()
+@arguments.name
+@_story
+def retry(name: str, story: str) -> None:
+    """Queue a parked, skipped or finished story again."""
+    _send(name, "Retry", story=story)
+
+
+@click.command()
+@arguments.name
+@_story
+def skip(name: str, story: str) -> None:
+    """Leave a story out, and with it those that depend on it."""
+    _send(name, "Skip", story=story)
+
+
+@click.command()
+@arguments.name
+@_story
+def accept(name: str, story: str) -> int:
+    """Land a parked story's work on your word, if it passes the checks."""
+    from ralph.cli import running
+    from ralph.loop.plan import make_plan
+    from ralph.store.project import find
+    from ralph.store.status import View
+    from ralph.store.steering import story_named
+
+    _send(name, "Accept", story=story)
+    view = View(find(name))
+    if view.live:
+        return Exit.OK
+    # The work belongs on the branch, and under the checks, of the run that parked it.
+    flags = {"branch": view.state.run and view.state.run.branch, "allow_red": bool(view.state.red) or None}
+    plan = make_plan(view.project, flags)
+    plan.require_startable(calls_agents=False)
+    code = running.here([plan], calls_agents=False)
+    return Exit.OK if story_named(View(view.project), story).done else code
+
+
+def _send(name: str | None, kind: str, **fields: Any) -> None:
+    from ralph.store import events, steering
+    from ralph.store.project import find
+    from ralph.store.status import View
+    from ralph.ui.terminal import echo
+
+    view = View(find(name))
+    if fields.get("story"):
+        fields["story"] = steering.story_named(view, fields["story"]).id
+    echo(steering.send(view, getattr(events, kind)(**fields)))

@@ -1,0 +1,97 @@
+"""One attempt: hand the story to the agent, save what it did, and land it if it says COMPLETE."""
+
+import errno
+import shutil
+
+from ralph.agents.blocks import status_block
+from ralph.errors import Cancelled
+from ralph.loop.consult import committer, consult, require_answer
+from ralph.loop.landing import land
+from ralph.loop.merge import conflict_note
+from ralph.loop.prompt import Briefing, story_prompt
+from ralph.loop.run import Job, Setback
+from ralph.loop.verify import explained, sound_tip
+from ralph.store.events import AttemptEnded, Outcome, WorkSaved
+from ralph.text import one_line, some
+from ralph.workspace.loan import Loan, Work
+
+
+def attempt(job: Job) -> AttemptEnded:
+    try:
+        tip, work, claim = sound_tip(job), _saved_work(job), job.record.claim
+        if claim is None or (work is None and not job.record.accepted):
+            work, claim = _have_it_built(job, tip, work)
+        else:
+            work = _take_up(job, work or _no_work(job, tip))
+        land(job, work, claim)
+    except Cancelled:
+        return AttemptEnded(job.story.id, Outcome.INTERRUPTED, "interrupted")
+    except Setback as setback:
+        if shutil.disk_usage(job.worker.worktree.path).free < 100_000:  # then the story is not to blame
+            raise OSError(errno.ENOSPC, "No space left on device", str(job.worker.worktree.path)) from setback
+        reason = setback.reason
+        if job.denied and (setback.outcome == Outcome.BLOCKED or not job.progress):
+            reason += f". It was denied a tool; to permit that, add to `allow`: {some(dict.fromkeys(job.denied), 3)}"
+        job.log.note(f"{setback.outcome}: {reason}")
+        return AttemptEnded(job.story.id, setback.outcome, reason, setback.feedback, job.progress)
+    return AttemptEnded(job.story.id, Outcome.LANDED, progress=True)
+
+
+def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict[str, str]]:
+    run, worktree, story = job.run, job.worker.worktree, job.story
+    start, conflicts, remarks = tip, list[str](), []
+    if earlier:
+        start, conflicts = (earlier.commit, []) if earlier.base == tip else worktree.replay(earlier.commit, tip)
+        remarks += [conflict_note(job, earlier.base, tip, conflicts)] if conflicts else []
+    worktree.checkout(start)
+    if failure := job.bench.setup():
+        remarks.append(f"Setting up this folder does not work. {explained(failure)}")
+    tip_tree, start_tree = worktree.git("rev-parse", f"{tip}^{{tree}}", f"{start}^{{tree}}").split()
+    with run.ledger.lock:
+        context, readable = job.copy_context()
+        briefing = Briefing([*run.policy.checks], readable, job.test_first, start_tree != tip_tree, remarks)
+        prompt = story_prompt(run.project, run.plan.instructions, run.backlog.document, run.state, story, briefing)
+
+    loan = Loan.make(worktree, story.id, tip, committer(job))
+    answer = consult(job, "work", prompt, context)
+    work = loan.collect(run.fence, run.aside(story.id), run.work_ref(story.id))
+    block = status_block(answer.reply.text if answer else "")
+    claim = block if block["STATUS"] == "COMPLETE" else None
+    run.ledger.record(WorkSaved(story.id, run.work_ref(story.id), work.base, claim, work.left_out, bool(conflicts)))
+    loan.end()
+
+    job.progress = work.tree != start_tree
+    if work.left_out:
+        job.log.say(f"Undone or left out: {some(work.left_out)}. Copies are in {run.aside(story.id)}")
+    require_answer(job, answer)
+    advice = one_line(block.get("RECOMMENDATION", ""), 600)
+    if block["STATUS"] == "BLOCKED":
+        reason = advice or "the agent gave no reason"
+        raise Setback(Outcome.BLOCKED, reason, f"The last call said that it was blocked: {reason}")
+    if claim is None and block["STATUS"]:
+        raise Setback(Outcome.UNFINISHED, f"in progress: {advice}", f"The last call left this next step: {advice}")
+    if claim is None:
+        feedback = "The last answer had no readable status block, so it counted as not done."
+        raise Setback(Outcome.UNFINISHED, "the answer had no readable status block", feedback)
+    return work, claim
+
+
+def _saved_work(job: Job) -> Work | None:
+    """Whatever the story's ref holds now, so a person can mend parked work there by hand."""
+    saved, git = job.record.work, job.worker.worktree.git
+    if not (saved and (tree := git.resolve(f"{saved.ref}^{{tree}}"))):
+        return None
+    commit = git("commit-tree", "--no-gpg-sign", tree, "-p", saved.base, stdin=f"Work on {saved.story}\n")
+    return Work(commit, tree, saved.base)
+
+
+def _no_work(job: Job, tip: str) -> Work:
+    return Work(tip, job.worker.worktree.git("rev-parse", f"{tip}^{{tree}}"), tip)
+
+
+def _take_up(job: Job, work: Work) -> Work:
+    """Leaves the worktree as it is after a call: the work staged on top of its base."""
+    job.progress = True
+    job.worker.worktree.checkout(work.commit)
+    job.worker.worktree.move_head(work.base)
+    return work

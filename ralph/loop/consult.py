@@ -1,0 +1,140 @@
+"""Calling an agent within an attempt: through the gate, on the books, and again after a passing fault."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import tenacity
+
+from ralph.agents.base import Agent, Mode, Reply, Request, Trouble
+from ralph.loop.call import Answer, call
+from ralph.loop.gate import Go
+from ralph.loop.plan import reading_mode
+from ralph.loop.run import Job, Setback
+from ralph.store.events import CallEnded, CallStarted, Outcome
+from ralph.text import duration, money
+from ralph.workspace.branch import AGENT
+from ralph.workspace.fence import simple_commands
+
+TRIES = 4
+RUNNERS = (
+    *("npm", "npx", "pnpm", "yarn", "bun", "uv", "poetry", "pip install", "pytest", "python -m pytest", "ruff"),
+    *("mypy", "python manage.py", "composer", "php artisan", "vendor/bin/phpunit", "vendor/bin/pest", "cargo"),
+    *("go", "make", "bundle", "bin/rails", "mvn", "./gradlew", "dotnet", "mix"),
+    *(f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse")),
+)
+
+
+def committer(job: Job) -> str:
+    return f"{AGENT} {job.run.project.name} {job.log.path.name.partition('-')[0]}"
+
+
+def consult(job: Job, purpose: str, prompt: str, context: Path | None = None) -> Answer | None:
+    """None if the gate allows no call just now."""
+    run = job.run
+    saved = job.log.save_prompt(prompt, purpose)
+    probing = run.state.circuit.state == "HALF_OPEN"
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda a: a and a.failed_with(Trouble.PASSING) and not a.timed_out),
+        stop=tenacity.stop_after_attempt(1 if probing else TRIES) | tenacity.stop_when_event_set(job.cancelled),
+        wait=tenacity.wait_exponential(run.settings.retry_seconds),
+        sleep=_pause(job),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+    return retrying(_call_once, job, purpose, saved, context)
+
+
+def require_answer(job: Job, answer: Answer | None) -> Reply:
+    """Ends the attempt unless the agent gave a final answer."""
+    if answer is None:
+        raise Setback(Outcome.DEFERRED, "no call is allowed just now")
+    fault, plan = answer.reply.fault, job.run.plan
+    if answer.cancelled:
+        raise Setback(Outcome.INTERRUPTED, "interrupted")
+    if answer.timed_out and not fault:
+        limit = duration(job.run.settings.timeout * 60)
+        raise Setback(
+            Outcome.TIMED_OUT, f"timed out after {limit}", f"The last call was ended at its limit of {limit}."
+        )
+    if not fault:
+        return answer.reply
+    match fault.kind:
+        case Trouble.LIMIT:
+            raise Setback(Outcome.LIMITED, fault.message)
+        case Trouble.PASSING:
+            raise Setback(Outcome.OUTAGE, fault.message)
+        case Trouble.BUDGET:
+            raise Setback(Outcome.INTERRUPTED, f"the call has spent its budget ({money(answer.reply.cost)})")
+        case Trouble.CRASH:
+            raise Setback(Outcome.CRASHED, f"the agent failed: {fault.message}")
+    if answer.agent in plan.workers[1:]:
+        plan.workers.remove(answer.agent)
+        job.run.ledger.notice(f"Going on without the fallback. {answer.unavailable()}")
+        raise Setback(Outcome.INTERRUPTED, fault.message)
+    if job.story.model and job.story.model in fault.message:
+        raise Setback(Outcome.BLOCKED, f"its model cannot be used: {fault.message}")
+    raise answer.unavailable()
+
+
+def _call_once(job: Job, purpose: str, prompt: Path, context: Path | None) -> Answer | None:
+    run, story = job.run, job.story.id
+    with run.ledger.lock:
+        decision = run.gate.decide(run.plan.workers if purpose == "work" else run.plan.reviewers, time.time())
+        if not isinstance(decision, Go) or job.cancelled.is_set():
+            return None
+        agent, budget = decision.agent, run.gate.grant(story)
+        model = _model(job, agent, purpose)
+        run.ledger.record(CallStarted(story, agent.name, model, purpose))
+    mode = run.mode if purpose == "work" else reading_mode(agent, run.settings)
+    request = Request(
+        mode=mode,
+        folder=job.worker.worktree.path,
+        context=context,
+        model=model,
+        commands=_allowed_commands(job) if mode == Mode.EDITS else (),
+        allow=run.settings.allow,
+        tools=run.settings.tools,
+        sandbox=run.sandbox,
+        budget=budget,
+        command_seconds=run.settings.check_timeout * 60,
+    )
+    env = job.bench.env() | {"GIT_COMMITTER_NAME": committer(job)}
+    seconds = run.settings.timeout * 60
+    answer = call(
+        agent, request, prompt, shell=job.worker.shell, env=env, log=job.log, seconds=seconds, stop=job.cancelled.is_set
+    )
+    reply = answer.reply
+    job.denied += reply.denied
+    with run.ledger.lock:
+        run.gate.settle(story, agent, reply)
+        run.ledger.record(CallEnded(story, reply.cost, reply.input_tokens, reply.output_tokens))
+    return answer
+
+
+def _model(job: Job, agent: Agent, purpose: str) -> str | None:
+    settings, workers = job.run.settings, job.run.plan.workers
+    if agent in workers[1:]:
+        return settings.fallback_model
+    if purpose == "review":
+        return settings.review_model or (settings.model if agent.name == workers[0].name else None)
+    ladder = [model for model in (settings.model, *settings.escalate) if model]
+    if job.story.model:
+        ladder = ladder[ladder.index(job.story.model) :] if job.story.model in ladder else [job.story.model]
+    ladder = list(dict.fromkeys(ladder))
+    return ladder[min(job.record.failures, len(ladder) - 1)] if ladder else None
+
+
+def _allowed_commands(job: Job) -> list[str]:
+    run, setup = job.run, job.run.settings.setup
+    lines = [*run.policy.checks, *job.own_checks, *(job.bench.declared().setup() if setup is None else setup)]
+    own = [*lines, *(" ".join(words) for line in lines for words in simple_commands(line))]
+    allowed = [rule[5:-1].removesuffix("*").rstrip(": ") for rule in run.settings.allow if rule.startswith("Bash(")]
+    return list(dict.fromkeys(filter(None, [*own, *RUNNERS, *allowed])))
+
+
+def _pause(job: Job) -> Callable[[float], None]:
+    def pause(seconds: float) -> None:
+        job.log.say(f"A passing fault; trying again in {duration(seconds)}.")
+        job.cancelled.wait(seconds)
+
+    return pause

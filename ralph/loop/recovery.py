@@ -1,0 +1,64 @@
+"""Picking up after an earlier run, however it ended."""
+
+import difflib
+
+from ralph.loop.merge import write_progress
+from ralph.loop.run import Run, worktrees_of
+from ralph.store.events import Landed, Reopened, Replaced, WorkSaved
+from ralph.text import some
+from ralph.workspace.loan import Loan
+from ralph.workspace.shell import sweep
+
+
+def recover(run: Run, crashed: bool) -> None:
+    if crashed:
+        sweep(f"{run.project.key}:")
+        run.plan.repository.remove_stale_locks(run.branch.name, run.project.name)
+    _save_stranded_work(run)
+    _finish_landings(run)
+    _forget_replaced_stories(run)
+
+
+def reopen(run: Run, story: str) -> None:
+    run.ledger.record(Reopened(story))
+    run.backlog.mark(story, False)
+
+
+def _save_stranded_work(run: Run) -> None:
+    for worktree in worktrees_of(run.project, run.plan.repository):
+        if loan := Loan.outstanding(worktree):
+            ref = run.work_ref(loan.story)
+            work = loan.collect(run.fence, run.aside(loan.story), ref)
+            claim = run.state.records[loan.story].claim
+            # It may have been resolving a conflict, so the markers are looked for to be safe.
+            run.ledger.record(WorkSaved(loan.story, ref, work.base, claim, work.left_out, had_conflict=True))
+            loan.end()
+            run.ledger.notice(f"Kept the interrupted work on {loan.story}.")
+
+
+def _finish_landings(run: Run) -> None:
+    git = run.plan.repository.git
+    for story, record in list(run.state.records.items()):
+        landing = record.landing
+        if landing and git.is_ancestor(landing.commit, f"refs/heads/{run.branch.name}"):
+            write_progress(run, landing)
+            run.backlog.catch_up(story, landing.notes)
+            run.ledger.record(Landed(story))
+            git.ask("update-ref", "-d", run.work_ref(story))
+
+
+def _forget_replaced_stories(run: Run) -> None:
+    """A new PRD often reuses the old one's ids. Its stories must not inherit the old work."""
+    git, replaced = run.plan.repository.git, []
+    for story in run.backlog.document.stories:
+        record = run.state.records.get(story.id)
+        if story.done or not (record and record.attempts):
+            continue
+        earlier = record.attempts[-1].start.title
+        if earlier != story.title and difflib.SequenceMatcher(None, earlier, story.title).ratio() < 0.5:
+            if record.work and (commit := git.resolve(record.work.ref)):
+                git("update-ref", kept := f"{record.work.ref}-{commit[:8]}", commit)
+                replaced.append(kept)
+            run.ledger.record(Replaced(story.id))
+    if replaced:
+        run.ledger.notice(f"Some ids now name other stories. The work on the old ones is kept on {some(replaced)}.")

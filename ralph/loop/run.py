@@ -1,0 +1,128 @@
+"""What the attempts of one run have in common, and what each has to itself."""
+
+import contextlib
+import shutil
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ralph.agents.base import Mode, Sandbox
+from ralph.loop.gate import Gate
+from ralph.loop.plan import Plan
+from ralph.loop.queue import MergeQueue
+from ralph.prd.story import Story
+from ralph.store.backlog import Backlog
+from ralph.store.events import Outcome, PhaseChanged
+from ralph.store.ledger import Ledger
+from ralph.store.logs import Log
+from ralph.store.project import Project, state_home
+from ralph.store.state import Record
+from ralph.workspace.branch import Branch
+from ralph.workspace.detect import Check
+from ralph.workspace.environment import Environment
+from ralph.workspace.fence import Fence
+from ralph.workspace.policy import Policy
+from ralph.workspace.repository import Repository, work_ref
+from ralph.workspace.results import Result
+from ralph.workspace.shell import Shell
+from ralph.workspace.workbench import Workbench
+from ralph.workspace.worktree import Worktree
+
+Show = Callable[[str, str], None]
+"""Takes a story's id and a line of what its attempt is doing."""
+
+
+def worktrees_of(project: Project, repository: Repository) -> list[Worktree]:
+    return [Worktree(repository, path) for path in sorted((state_home() / "worktrees").glob(f"{project.key}-*"))]
+
+
+class Worker:
+    def __init__(self, plan: Plan, number: int) -> None:
+        self.number = number
+        self.worktree = Worktree(plan.repository, state_home() / "worktrees" / f"{plan.project.key}-{number}")
+        self.shell = Shell(f"{plan.project.key}:{number}:")
+
+
+class Run:
+    def __init__(self, plan: Plan, ledger: Ledger, backlog: Backlog, show: Show) -> None:
+        self.plan, self.project, self.settings = plan, plan.project, plan.settings
+        self.ledger, self.state, self.backlog, self.show = ledger, ledger.state, backlog, show
+        settings = plan.settings
+        self.branch = Branch(plan.repository, plan.branch, state_home() / "worktrees", ledger.notice)
+        self.queue = MergeQueue(lambda: self.branch.tip)
+        self.gate = Gate(settings, ledger.state)
+        self.policy = Policy(settings.checks, backlog.document.proposed_checks)
+        self.fence = Fence(plan.project.protected(), settings.protect, settings.allow_files, settings.max_file_mb)
+        self.fence.guard_scripts_of(self.policy.checks)
+        self.environment = Environment(plan.repository)
+        self.mode, self.sandbox = Mode(settings.permissions), Sandbox()
+        self.first_stories = dict(backlog.document.by_id)
+        """As they stood at the start: an edit during the run cannot loosen what judges them."""
+        self.sound_tips: set[str] = set()
+        self.rounds: dict[tuple[str, ...], dict[Check, Result]] = {}
+        """The results for each tree and list of checks that has passed."""
+        self.check_lock = threading.Lock() if settings.serial_checks else contextlib.nullcontext()
+
+    def log(self, name: str, story: str) -> Log:
+        return Log(self.project.logs, name, self.settings.max_log_mb, lambda line: self.show(story, line))
+
+    def workbench(self, worker: Worker, story: str, log: Log, stop: Callable[[], bool]) -> Workbench:
+        variables = {"RALPH_PROJECT": self.project.name, "RALPH_STORY_ID": story, "RALPH_WORKER": str(worker.number)}
+        seconds = self.settings.check_timeout * 60
+        return Workbench(
+            worker.worktree, worker.shell, self.environment, variables, self.settings.setup, seconds, log.note, stop
+        )
+
+    def work_ref(self, story: str) -> str:
+        return work_ref(self.project.name, story)
+
+    def aside(self, story: str) -> Path:
+        return self.project.state / "left-out" / self.work_ref(story).rpartition("/")[2]
+
+
+@dataclass
+class Job:
+    """One attempt at one story."""
+
+    run: Run
+    worker: Worker
+    story: Story
+    record: Record
+    log: Log
+    bench: Workbench
+    cancelled: threading.Event
+    progress: bool = False
+    denied: list[str] = field(default_factory=list)
+
+    @property
+    def as_first_seen(self) -> Story:
+        return self.run.first_stories.get(self.story.id, self.story)
+
+    @property
+    def own_checks(self) -> list[str]:
+        return list(dict.fromkeys(self.as_first_seen.checks + self.story.checks))
+
+    @property
+    def test_first(self) -> bool:
+        choice = self.as_first_seen.tdd
+        return self.run.settings.tdd if choice is None else choice
+
+    def phase(self, name: str) -> None:
+        if self.run.state.active[self.story.id].phase != name:
+            self.run.ledger.record(PhaseChanged(self.story.id, name))
+
+    def copy_context(self) -> tuple[Path, list[Path]]:
+        """Copies, because the agent may not write to the project folder and some cannot even read it."""
+        folder = self.run.project.state / "context" / str(self.worker.number)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return folder, [Path(shutil.copyfile(path, folder / path.name)) for path in self.run.project.companions()]
+
+
+class Setback(Exception):
+    """Ends an attempt without a landing. `feedback` goes into the story's next prompt."""
+
+    def __init__(self, outcome: Outcome, reason: str, feedback: str = "") -> None:
+        super().__init__(reason)
+        self.outcome, self.reason, self.feedback = outcome, reason, feedback

@@ -1,0 +1,155 @@
+"""Making prd.json from stories that an agent or a Markdown file gave. No I/O."""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from markdown_it import MarkdownIt
+from pydantic import ValidationError
+
+from ralph.errors import RalphError
+from ralph.prd.document import Document
+from ralph.prd.schema import Prd
+from ralph.prd.story import Story
+from ralph.text import one_line
+
+_REQUIREMENT_HEADING = re.compile(r"requirement|user stor|acceptance|features", re.IGNORECASE)
+_EXCLUDED_HEADING = re.compile(r"out of scope|non-goal|future|not in|open question", re.IGNORECASE)
+
+
+@dataclass
+class Conversion:
+    data: bytes
+    uncovered: list[str]
+
+
+def is_structured(text: str, path: Path) -> bool:
+    """Whether the Markdown is already a list of stories, and not prose that happens to hold a checklist."""
+    try:
+        document = Document(text.encode(), path, linked=False)
+    except RalphError:
+        return False
+    in_stories = sum(len(document.source(story.id)) for story in document.stories)
+    sectioned = document.source(document.stories[0].id).lstrip().startswith("#")
+    prose = sum(len(line) for line in text.splitlines() if not line.startswith("#"))
+    return sectioned or in_stories * 2 >= prose
+
+
+def requirements(text: str) -> dict[str, str]:
+    """The top list items under headings such as "Requirements", labelled R1, R2, ..."""
+    tokens, found = MarkdownIt("commonmark").disable("inline").parse(text), list[str]()
+    headings: dict[str, str] = {}
+    for number, token in enumerate(tokens):
+        if token.type == "heading_open":
+            headings = {tag: title for tag, title in headings.items() if "h1" < tag < token.tag}
+            headings[token.tag] = tokens[number + 1].content
+        elif token.type == "list_item_open" and token.level == 1 and tokens[number + 1].type == "paragraph_open":
+            item, place = tokens[number + 2].content, " ".join(headings.values())
+            labelled = re.match(r"\W*(FR|REQ|NFR)-?\d", item)
+            if (labelled or _REQUIREMENT_HEADING.search(place)) and not _EXCLUDED_HEADING.search(place):
+                found.append(one_line(item))
+    return {f"R{number}": item for number, item in enumerate(found, 1)}
+
+
+def from_markdown(source: Document, old: Document | None, branch: str) -> Conversion:
+    return Conversion(_assemble(source.stories, old, branch, []), [])
+
+
+def from_answer(answer: str, old: Document | None, branch: str, wanted: dict[str, str]) -> Conversion:
+    """Raises RalphError with what the agent must repair."""
+    drafted = Document(_json_in(answer).encode(errors="replace"), Path("the answer"), linked=False)
+    done = {story.id for story in old.stories if story.done} if old else set()
+    if vague := [story.id for story in drafted.stories if not story.criteria and story.id not in done]:
+        raise RalphError(f'story {vague[0]} has no acceptance criteria. Give every story an "acceptance".')
+    claimed = set(re.findall(r"R\d+", str([story.extra.pop("covers", "") for story in drafted.stories])))
+    # What a story must pass, and that it has, is not the drafting agent's to say.
+    stories = [replace(s, done=False, notes="", checks=[], allow_test_changes=False) for s in drafted.stories]
+    data = _assemble(stories, old, branch, drafted.proposed_checks)
+    stems = [_stems(json.dumps(entry, ensure_ascii=False)) for entry in json.loads(data)["userStories"]]
+
+    def mentioned(requirement: str) -> bool:
+        needed = _stems(requirement)
+        return any(len(needed & story) * 2 >= len(needed) for story in stems)
+
+    return Conversion(
+        data, [f"{key}: {text}" for key, text in wanted.items() if not (key in claimed or mentioned(text))]
+    )
+
+
+def _assemble(stories: Sequence[Story], old: Document | None, branch: str, proposed: list[str]) -> bytes:
+    earlier = old.stories if old else []
+    finished = {story.id: story for story in earlier if story.done}
+    by_title = {story.title: story for story in earlier}
+    taken, renamed, fresh = {*finished, *(story.id for story in stories)}, {}, []
+    for story in stories:
+        twin, namesake = by_title.get(story.title), finished.get(story.id)
+        if twin and twin.done:
+            renamed[story.id] = twin.id
+        elif not (namesake and difflib.SequenceMatcher(None, namesake.title, story.title).ratio() >= 0.8):
+            if namesake:  # a new story under a finished one's id
+                free = (f"{story.id}-{number}" for number in range(2, len(taken) + 3))
+                taken.add(renamed.setdefault(story.id, next(name for name in free if name not in taken)))
+            fresh.append(_with_additions(story, twin))
+    entries = [_entry(replace(s, depends_on=[n for n in s.depends_on if n in finished])) for s in finished.values()]
+    for story in fresh:
+        needs = [renamed.get(name, name) for name in story.depends_on]
+        entries.append(_entry(replace(story, id=renamed.get(story.id, story.id), depends_on=needs)))
+    prd: dict[str, Any] = {"branchName": (old and old.branch) or branch}
+    prd |= {key: text for key in ("project", "description") if old and (text := old.header(key))}
+    if proposed := proposed or (old.proposed_checks if old else []):
+        prd["proposedChecks"] = proposed
+    prd["userStories"] = entries
+    try:
+        Prd.model_validate(prd)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, problem['loc']))} {problem['msg']}" for problem in error.errors()[:10])
+        raise RalphError("; ".join(problems).replace("Value error, ", "").strip()) from error
+    return (json.dumps(prd, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
+
+
+def _with_additions(story: Story, twin: Story | None) -> Story:
+    """Keeps what a person added to the same story in the old file."""
+    if twin is None:
+        return story
+    kept = {name: getattr(twin, name) for name in ("notes", "checks", "tdd", "allow_test_changes")}
+    return replace(story, model=story.model or twin.model, **kept)
+
+
+def _entry(story: Story) -> dict[str, Any]:
+    extra = dict(story.extra)
+    priority = None if story.priority == math.inf else story.priority
+    entry = {
+        "id": story.id,
+        "category": str(extra.pop("category", "functional")),
+        "story": story.title,
+        "description": story.description or None,
+        "steps": [f"NOTE: {line}" for line in story.preconditions] + story.steps,
+        "acceptance": "\n".join(story.criteria),
+        "priority": int(priority) if priority is not None and priority == int(priority) else priority,
+        "dependsOn": story.depends_on,
+        "checks": story.checks or None,
+        "model": story.model,
+        "tdd": story.tdd,
+        "allowTestChanges": story.allow_test_changes or None,
+    }
+    extra = {key: value for key, value in extra.items() if key not in (*entry, "title", "name", "feature", "status")}
+    flag = {"passes": "cancelled" if story.cancelled else story.done, "notes": story.notes}
+    return {**{key: value for key, value in entry.items() if value is not None}, **extra, **flag}
+
+
+def _json_in(answer: str) -> str:
+    blocks = re.findall(r"(?ms)^```\w*\n(\s*[\[{].*?)^```", answer)
+    opening = re.search(r'\{\s*"|\[\s*\{', answer)
+    if not (blocks or opening):
+        raise RalphError("the answer holds no JSON.")
+    start = opening.start() if opening else 0
+    return str(blocks[-1]) if blocks else answer[start : max(answer.rfind("}"), answer.rfind("]")) + 1]
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"\w{4,}", text.casefold())} - {"must", "shoul", "shall", "that", "with"}

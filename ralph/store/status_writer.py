@@ -1,0 +1,42 @@
+"""Keeps status.json current during a run, off the path of the work."""
+
+import contextlib
+import threading
+import time
+
+from ralph.store import status
+from ralph.store.backlog import Backlog
+from ralph.store.ledger import Ledger
+from ralph.store.project import Project
+
+
+class StatusWriter:
+    def __init__(self, project: Project, ledger: Ledger, backlog: Backlog) -> None:
+        self._project, self._ledger, self._backlog = project, ledger, backlog
+        self._changed, self._closed = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+
+    def __enter__(self) -> None:
+        self._ledger.listeners.append(lambda _: self._changed.set())
+        self._changed.set()
+        self._thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._changed.set()
+        self._thread.join()
+        self._write(live=False)
+
+    def _follow(self) -> None:
+        while self._changed.wait() and not self._closed.is_set():
+            self._changed.clear()
+            began = time.thread_time()
+            self._write(live=True)
+            # Changes in a burst share one write, so that a huge PRD costs a fixed share of the time.
+            self._closed.wait(max(0.02, 15 * (time.thread_time() - began)))
+
+    def _write(self, live: bool) -> None:
+        with self._ledger.lock:
+            document = status.describe(self._project, self._backlog.document, self._ledger.state, live=live)
+        with contextlib.suppress(OSError):  # it derives from the journal, whose writer reports a full disk
+            status.save(self._project, document)

@@ -1,0 +1,82 @@
+"""A run as it happens, one line for each thing."""
+
+import sys
+import threading
+import time
+
+from ralph.store import events as e
+from ralph.store.events import Outcome
+from ralph.text import clock, duration, money, one_line
+from ralph.ui.terminal import echo
+
+_PRINTING = threading.Lock()
+
+
+class Console:
+    def __init__(self, name: str, *, labelled: bool, parallel: bool) -> None:
+        """`labelled` puts the project's name on each line, for when several share a terminal."""
+        self._name, self._labelled, self._parallel = name, labelled, parallel
+        self._landings: dict[str, e.Landing] = {}
+        self._wait_over = threading.Event()
+
+    def show(self, story: str, line: str) -> None:
+        self._print(f"  {story} | {line}" if self._parallel else f"  {line}", dim=True)
+
+    def hear(self, event: e.Event) -> None:
+        match event:
+            case e.RunStarted():
+                self._print(f"Ralph is running {self._name} on {event.branch}.", bold=True)
+            case e.Notice(text):
+                self._print(text)
+            case e.AttemptStarted():
+                self._print(f"▶ {event.story} {event.title}", "cyan", bold=True)
+            case e.CallStarted(purpose="review"):
+                self.show(event.story, f"Review by {event.agent}")
+            case e.CallEnded():
+                tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+                self.show(event.story, f"Cost: {money(event.cost)}" + f" ({tokens})" * bool(event.input_tokens))
+            case e.Landing():
+                self._landings[event.story] = event
+            case e.Landed() if landing := self._landings.pop(event.story, None):
+                how = "checked" if landing.checks else "unchecked"
+                self._print(f"✓ {event.story} landed as {landing.commit[:8]}, {how}", "green")
+            case e.AttemptEnded() if event.outcome not in (Outcome.LANDED, Outcome.DEFERRED, Outcome.BLOCKED):
+                self._print(f"{'✗' if event.failed else '·'} {event.story} is not done: {event.reason}", "yellow")
+            case e.Parked():
+                self._print(f"! {event.story} is parked: {event.reason}", "red")
+            case e.CircuitChanged():
+                self._print(f"Circuit {event.state}{event.reason and ': '}{event.reason}", "yellow")
+            case e.Waiting() | e.RunEnded():
+                self._wait_over.set()
+                if isinstance(event, e.Waiting) and event.until:
+                    self._begin_wait(event.until, event.reason)
+            case e.Request():
+                details = " ".join(str(value) for key, value in vars(event).items() if key != "at" and value)
+                self._print(f"Asked to {type(event).__name__.lower()} {one_line(details.replace('True', 'now'))}")
+
+    def _begin_wait(self, until: float, reason: str) -> None:
+        self._print(f"Waiting until {clock(until)} ({duration(until - time.time())}): {reason}", "yellow")
+        self._wait_over = threading.Event()
+        threading.Thread(target=self._count_down, args=(until, self._wait_over), daemon=True).start()
+
+    def _count_down(self, until: float, over: threading.Event) -> None:
+        while not over.wait(1 if sys.stdout.isatty() else 600):
+            left = f"{duration(until - time.time())} left"
+            if sys.stdout.isatty():
+                self._control(f"  {left}\x1b[K\r")
+            else:
+                self._print(left)
+
+    def _print(self, text: str, colour: str = "", *, bold: bool = False, dim: bool = False) -> None:
+        label = f"{self._name} " * self._labelled
+        if sys.stdout.isatty():
+            self._control("\x1b[K")  # the countdown may be on this line
+        with _PRINTING:
+            echo(f"{time.strftime('%H:%M:%S')} {label}{text}".rstrip(), colour, bold=bold, dim=dim)
+
+    def _control(self, codes: str) -> None:
+        with _PRINTING:
+            try:
+                print(codes, end="", flush=True)
+            except OSError:
+                self._wait_over.set()

@@ -1,0 +1,1 @@
+"""The Textual dashboard. It only reads, and sends requests: closing it never touches a run."""

@@ -1,0 +1,99 @@
+"""Every project of this repository, and every run that is live on this machine."""
+
+from pathlib import Path
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widgets import Footer
+
+from ralph import files
+from ralph.errors import RalphError
+from ralph.store import locks
+from ralph.store.project import Project, candidates, root_above
+from ralph.store.status import LIVE, Status, View, glance
+from ralph.text import count, printable
+from ralph.ui.dashboard import panels
+from ralph.ui.dashboard.listing import Listing
+from ralph.ui.dashboard.project import ProjectScreen
+from ralph.ui.dashboard.widgets import Column, Panel, Table, literal
+from ralph.ui.summary import cost_of, first_need, label
+
+POLLS_PER_SEARCH = 10
+
+
+class Overview(Listing):
+    POLL_SECONDS = 0.4
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._root = root_above(Path.cwd())
+        self._projects: dict[str, Project] = {}
+        self._statuses: dict[str, Status] = {}
+        self._seen: dict[str, tuple[object, ...]] = {}
+        self._polls = 0
+        self.table, self._header = Table(self._cells), Panel(id="header")
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self.table
+        yield from self.filter_box()
+        yield Footer(compact=True)
+
+    def poll(self) -> None:
+        searching, self._polls = self._polls % POLLS_PER_SEARCH == 0, self._polls + 1
+        changed = False
+        if searching:  # a run that ends stays listed, since how it ended is the news
+            found = [*(candidates(self._root) if self._root else ()), *locks.live_projects()]
+            self._projects |= {project.key: project for project in found}
+        for key, project in self._projects.items():
+            saved = files.signature(project.status)
+            if searching or self._statuses[key]["status"] in LIVE or saved != self._seen[key][0]:
+                seen = (saved, files.signature(project.prd), locks.live_pid(project))
+                if seen != self._seen.get(key):
+                    self._seen[key], self._statuses[key] = seen, glance(project) | {"stories": None}
+                    changed = True
+        if changed:
+            self.redraw()
+
+    def redraw(self) -> None:
+        statuses = self._statuses
+        running = sum(status["status"] in LIVE for status in statuses.values())
+        needing = [key for key, status in statuses.items() if status["needs_you"]]
+        title = Text.assemble(("Ralph", "bold"), f"  {count(len(statuses), 'project')}, {running} live")
+        if needing:
+            title.append(f"  {len(needing)} need{'s' * (len(needing) == 1)} you", "bold yellow")
+        self._header.show(title if statuses else title + "\nCreate one with `ralph new NAME`.")
+        names = {key: label(project, self._root) for key, project in self._projects.items()}
+        columns = [
+            Column("PROJECT", min(max([7, *map(len, names.values())]), max(10, self.size.width // 4))),
+            Column("STATE", 10),
+            Column("", 20, 110),
+            Column("DONE", max([4, *(len(_fraction(status)) for status in statuses.values())])),
+            Column("COST", 8, 60),
+            Column("NEEDS YOU", 0),
+        ]
+        keys = [key for key, status in statuses.items() if self.matches(names[key], status["status"])]
+        keys.sort(key=lambda key: (not statuses[key]["needs_you"], statuses[key]["status"] not in LIVE))
+        self.table.border_title = "Projects"
+        self.table.fill(columns, keys)
+
+    def on_table_chosen(self, chosen: Table.Chosen) -> None:
+        try:
+            self.app.push_screen(ProjectScreen(View(self._projects[chosen.key])))
+        except RalphError as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+
+    def _cells(self, key: str) -> list[Text]:
+        status = self._statuses[key]
+        return [
+            literal(label(self._projects[key], self._root), "bold"),
+            panels.state_text(status["status"]),
+            panels.progress_bar(status["stories_complete"], status["stories_total"], 20),
+            Text(_fraction(status)),
+            Text(cost_of(status)),
+            literal(first_need(status), "yellow"),
+        ]
+
+
+def _fraction(status: Status) -> str:
+    return f"{status['stories_complete']}/{status['stories_total']}"

@@ -1,0 +1,157 @@
+"""One project: progress, what needs a person, the stories and the workers."""
+
+import time
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widgets import Footer
+
+from ralph import files
+from ralph.errors import RalphError
+from ralph.store import events as e
+from ralph.store import steering
+from ralph.store.logs import READABLE
+from ralph.store.status import View
+from ralph.text import printable
+from ralph.ui import launcher
+from ralph.ui.dashboard import panels
+from ralph.ui.dashboard.dialogs import Confirm, Prompt
+from ralph.ui.dashboard.listing import Listing
+from ralph.ui.dashboard.story import LogScreen, StoryScreen
+from ralph.ui.dashboard.widgets import Column, Panel, Table
+from ralph.ui.summary import story_word
+
+
+class ProjectScreen(Listing):
+    BINDINGS = [
+        Binding("p", "pause", "Pause"),
+        Binding("h", "hint(True)", "Hint"),
+        Binding("H", "hint(False)", "Hint all", show=False),
+        Binding("r", "retry", "Retry"),
+        Binding("x", "skip", "Skip"),
+        Binding("a", "accept", "Accept"),
+        Binding("l", "log", "Log"),
+        Binding("s", "stop(False)", "Stop"),
+        Binding("S", "stop(True)", "Stop now", show=False),
+        Binding("R", "reset", "Reset", show=False),
+    ]
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self._view = view
+        self._pulse: object = None
+        self._read_status()
+        self.table = Table(lambda name: panels.story_cells(view, self._stories[name]))
+        self._header, self._needs, self._activity = Panel(id="header"), Panel(id="needs"), Panel(id="activity")
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._needs
+        with Container(id="body"):
+            yield self.table
+            yield self._activity
+        yield from self.filter_box()
+        yield Footer(compact=True)
+
+    def poll(self) -> None:
+        view = self._view
+        try:
+            changed = view.refresh()
+        except RalphError as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+            return
+        logs = [files.signature(view.project.logs / (a.start.log + READABLE)) for a in view.state.active.values()]
+        ticking = view.live and bool(view.state.active or view.state.waiting or not view.state.ready)
+        pulse, self._pulse = self._pulse, (logs, time.time() // (1 if ticking else 60))
+        if changed:
+            self._read_status()
+            self.redraw()
+        elif pulse != self._pulse:
+            self._draw_what_moves()
+
+    def on_screen_resume(self) -> None:
+        self._read_status()  # the screen above may have read the news
+
+    def redraw(self) -> None:
+        status, needs = self._status, self._status["needs_you"]
+        columns = [
+            Column("STATE", 11),
+            Column("ID", min(14, max(2, *map(len, self._stories)))),
+            Column("STORY", 0),
+            Column("TRIES", 5, 70),
+            Column("  TIME", 6, 56),
+            Column("   COST", 7, 62),
+        ]
+        keys = [key for key, s in self._stories.items() if self.matches(key, s["title"], story_word(s))]
+        follow = next((need["story"] for need in needs if need["story"]), status["current_story"])
+        self.table.fill(columns, keys, follow)
+        self.table.border_title = f"Stories {len(keys)} of {len(self._stories)}" if self.query_text else "Stories"
+        self._needs.border_title = f"NEEDS YOU ({len(needs)})"
+        self._needs.show(panels.needs(status, self.size.width - 4, max(1, self.size.height // 12)))
+        self._activity.border_title = "Workers" if status["workers"] else "Activity"
+        self._draw_what_moves()
+        self.call_after_refresh(self._draw_what_moves)  # the panels above may have taken some of its room
+
+    def on_table_chosen(self, chosen: Table.Chosen) -> None:
+        self.app.push_screen(StoryScreen(self._view, chosen.key))
+
+    def action_log(self) -> None:
+        if self.table.selected:
+            self.app.push_screen(LogScreen(self._view, self.table.selected))
+
+    def action_pause(self) -> None:
+        self._send(e.Resume() if self._view.state.paused else e.Pause())
+
+    def action_hint(self, for_story: bool) -> None:
+        story = self.table.selected if for_story else None
+        reason = self._stories[story]["reason"] if story else None
+        question = f"Hint for {story or 'every story'}" + (f"\n{reason}" if reason else "")
+        self.app.push_screen(Prompt(question), lambda text: self._send(e.Hint(text, story)) if text else None)
+
+    def action_retry(self) -> None:
+        if story := self.table.selected:
+            done = self._stories[story]["state"] == "done"
+            self._confirm(f"{story} is done. Run it again?", e.Retry(story)) if done else self._send(e.Retry(story))
+
+    def action_skip(self) -> None:
+        if self.table.selected:
+            self._send(e.Skip(self.table.selected))
+
+    def action_accept(self) -> None:
+        if story := self.table.selected:
+            self._confirm(f"Land the work on {story} as it is, if the checks pass?", e.Accept(story))
+
+    def action_stop(self, now: bool) -> None:
+        self._confirm("Stop now? The work so far is kept." if now else "Stop after the calls in flight?", e.Stop(now))
+
+    def action_reset(self) -> None:
+        self._confirm("Drop the calls in flight, close the breaker and queue parked stories again?", e.Reset())
+
+    def _confirm(self, question: str, request: e.Request) -> None:
+        self.app.push_screen(Confirm(question), lambda yes: self._send(request) if yes else None)
+
+    def _send(self, request: e.Request) -> None:
+        project = self._view.project
+        try:
+            request.at = time.time()
+            self.notify(printable(steering.send(self._view, request)), markup=False)
+            if isinstance(request, e.Accept) and not self._view.live:
+                launcher.detach(project, ["accept", str(project.prd), "--", request.story])
+        except (RalphError, OSError) as error:
+            self.notify(printable(str(error)), severity="error", markup=False)
+        self._read_status()
+        self.redraw()
+
+    def _read_status(self) -> None:
+        self._status = self._view.status()
+        self._stories: dict[str, dict[str, Any]] = {story["id"]: story for story in self._status["stories"]}
+
+    def _draw_what_moves(self) -> None:
+        self._header.show(panels.header(self._view, self._status, self.size.width - 2))
+        width, height = self._activity.content_size
+        self._activity.show(panels.activity(self._view, self._status, width or 20, height or 1) or Text(" "))
+        if self._status["workers"]:
+            self.table.refresh()

@@ -1,0 +1,133 @@
+"""One story in full, and its log."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.screen import Screen
+from textual.widgets import Footer, Log
+
+from ralph import files
+from ralph.store import logs
+from ralph.store.state import Attempt, Record
+from ralph.store.status import View
+from ralph.text import clock, duration, money, printable, some
+from ralph.ui.dashboard.panels import state_text
+from ralph.ui.dashboard.widgets import Panel, literal
+from ralph.workspace.git import Git
+
+MAX_DIFF_LINES = 600
+LOG_BYTES = 200_000
+_BACK = Binding("escape,q", "app.pop_screen", "Back", key_display="esc")
+_DIFF_STYLES = {"diff --git": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+
+
+class StoryScreen(Screen[None]):
+    BINDINGS = [_BACK, Binding("l", "log", "Log")]
+
+    def __init__(self, view: View, story: str) -> None:
+        super().__init__()
+        self._view, self._story = view, view.document.by_id[story]
+        self._facts, self._diff = Panel(), Panel()
+        self._shown: object = None
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(id="story"):
+            yield self._facts
+            yield self._diff
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._update()
+        self.set_interval(0.4, lambda: self._view.refresh() and self._update())
+
+    def action_log(self) -> None:
+        self.app.push_screen(LogScreen(self._view, self._story.id))
+
+    def _update(self) -> None:
+        record = self._view.state.records[self._story.id]
+        self._facts.show(Text("\n").join(self._describe(record)))
+        if (record.landed, record.work) != self._shown:
+            self._shown = record.landed, record.work
+            self._diff.show(self._coloured_diff(record))
+
+    def _describe(self, record: Record) -> Iterator[Text]:
+        story, landed = self._story, record.landed
+        state = "unchecked" if landed and not landed.checks else self._view.state_of(story)
+        yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
+        if record.parked:
+            yield literal(record.parked.reason, "bold yellow")
+        last = record.last
+        sections = {
+            "Description": story.description,
+            "Criteria": "\n".join(f"• {line}" for line in story.criteria),
+            "Depends on": some(story.depends_on, 20),
+            f"Attempts (cost {money(record.spend.cost)})": "\n".join(map(_attempt_line, record.attempts[-20:])),
+            "Checks passed": "\n".join(landed.checks) if landed else "",
+            "Review": landed.review if landed else "",
+            "Check output and feedback": last.feedback if last and not landed else "",
+            "Undone or left out": "\n".join(record.left_out[:20]),
+            "Hints": "\n".join(record.hints),
+            "Notes": landed.notes if landed else story.notes,
+        }
+        for title, body in sections.items():
+            if body:
+                yield Text.assemble((f"\n{title}\n", "bold cyan"), literal(body))
+
+    def _coloured_diff(self, record: Record) -> Text:
+        if record.landed:
+            title, revisions = record.landed.commit[:12], [record.landed.commit]
+        elif record.work:
+            title, revisions = f"the work so far, on {record.work.ref}", [record.work.base, record.work.ref]
+        else:
+            return Text()
+        options = ("-r", "--no-commit-id", "--find-renames", "--stat", "--patch")
+        lines = printable(
+            (Git(self._view.project.root).ask("diff-tree", *options, *revisions) or "")[:200_000]
+        ).splitlines()
+        diff = literal(f"\nDiff of {title}" + ": no change" * (not lines), "bold cyan")
+        coloured = [
+            Text(line[:500], next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), ""))
+            for line in lines[:MAX_DIFF_LINES]
+        ]
+        cut = [literal(f"… see the rest with: git show {revisions[-1]}", "dim")] * (len(lines) > MAX_DIFF_LINES)
+        return Text("\n").join([diff, *coloured, *cut])
+
+
+class LogScreen(Screen[None]):
+    """The end of the story's latest log, following it as it grows."""
+
+    BINDINGS = [_BACK]
+
+    def __init__(self, view: View, story: str) -> None:
+        super().__init__()
+        self._view, self._story = view, story
+        self._lines = Log(auto_scroll=False)
+        self._seen: object = "nothing yet"
+
+    def compose(self) -> ComposeResult:
+        yield self._lines
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._update()
+        self.set_interval(0.4, self._update)
+
+    def _update(self) -> None:
+        self._view.refresh()
+        attempts = self._view.state.records[self._story].attempts
+        path = self._view.project.logs / (attempts[-1].start.log + logs.READABLE) if attempts else None
+        if (seen := path and files.signature(path)) != self._seen:
+            self._seen, following, position = seen, self._lines.is_vertical_scroll_end, self._lines.scroll_y
+            self._lines.border_title = literal(path.name if path else self._story)
+            self._lines.clear().write_lines((path and logs.tail(path, LOG_BYTES)) or ["There is no log yet."])
+            self._lines.scroll_end(animate=False) if following else self._lines.scroll_to(y=position, animate=False)
+
+
+def _attempt_line(attempt: Attempt) -> str:
+    began = clock(attempt.start.at)
+    if not attempt.end:
+        return f"{began}  {attempt.phase}…"
+    return f"{began}  {duration(attempt.end.at - attempt.start.at):>6}  {attempt.end.reason or attempt.end.outcome}"

@@ -1,0 +1,41 @@
+"""The report for a terminal, and as Markdown."""
+
+import re
+
+from ralph.text import one_line
+from ralph.ui.report.facts import Report
+from ralph.ui.terminal import echo, look
+
+
+def print_report(report: Report) -> None:
+    word, colour = look(report.status)
+    echo(f"{report.project}: {word}. {report.headline}", colour, bold=True)
+    for warning in report.warnings:
+        echo(f"! {warning}", "yellow")
+    for title, lines in report.sections.items():
+        echo(f"\n{title}", bold=True)
+        shown = []
+        for line in lines:
+            shown.append(f"  {look(line.state)[0]}  {line.id} {line.title}" + (line.effort and f" ({line.effort})"))
+            shown += [f"      {label + ':':10}{text}" for label, text in line.evidence.items()]
+        echo("\n".join(shown))
+
+
+def markdown(report: Report) -> str:
+    parts = [f"# {_literal(report.project)}: {report.status}", _literal(report.headline)]
+    parts += [f"> {_literal(warning)}" for warning in report.warnings]
+    for title, lines in report.sections.items():
+        items = []
+        for line in lines:
+            facts = ", ".join(filter(None, [line.state, line.effort]))
+            items.append(f"- **{_literal(line.id)} {_literal(line.title)}** ({_literal(facts)})")
+            items += [f"  - {label}: {_literal(text)}" for label, text in line.evidence.items()]
+        parts += [f"## {title}", "\n".join(items)]
+    return "\n\n".join(parts)
+
+
+def _literal(text: str) -> str:
+    """No markup, and nothing that a forge would take for a mention or for "closes #1"."""
+    escaped = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", one_line(text, 1000))
+    escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"([@#])(?=\w)|(://)", r"\g<0>&#8203;", escaped)

@@ -1,0 +1,50 @@
+"""`ralph pr`: the only place where Ralph pushes."""
+
+import json
+import shutil
+import subprocess
+
+from ralph.errors import RalphError
+from ralph.store.status import View
+from ralph.text import clip, one_line
+from ralph.ui.report import facts, plain
+from ralph.ui.summary import tally
+from ralph.workspace.git import Git, clean_environment
+
+MAX_BODY_BYTES = 60_000  # GitHub takes 65,536 characters
+
+
+def open_pull_request(view: View, remote: str, base: str | None, draft: bool) -> str:
+    project, state, git = view.project, view.state, Git(view.project.root)
+    if not (state.run and state.first_ready and any(record.landed for record in state.records.values())):
+        raise RalphError(f"No story of {project.name} has landed yet. Run `ralph start {project.argument}` first.")
+    if not shutil.which("gh"):
+        raise RalphError(
+            "`ralph pr` needs the GitHub CLI. Install it from https://cli.github.com, then `gh auth login`."
+        )
+    if remote not in git("remote").split():
+        raise RalphError(f"There is no remote {remote!r}. Add it with `git remote add`, or name another with --remote.")
+    branch, target = state.run.branch, state.first_ready.target
+    if not base and target != branch and git.resolve(f"refs/remotes/{remote}/{target}"):
+        base = target
+
+    def run(*argv: str, stdin: str = "") -> str:
+        done = subprocess.run(
+            argv, cwd=project.root, env=clean_environment(), input=stdin.encode(errors="replace"), capture_output=True
+        )
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()
+            raise RalphError(f"`{' '.join(argv[:3])}` failed:\n{said}\nMend that, and run `ralph pr` again.")
+        return done.stdout.decode(errors="replace").strip()
+
+    # Asked before the push, so that nothing is published when gh cannot go on.
+    existing = json.loads(run("gh", "pr", "list", f"--head={branch}", "--state=open", "--json=url") or "[]")
+    run("git", "push", "--set-upstream", remote, f"refs/heads/{branch}:refs/heads/{branch}")
+    body = clip(plain.markdown(facts.gather(view)), MAX_BODY_BYTES)
+    if existing:
+        run("gh", "pr", "edit", existing[0]["url"], "--body-file=-", stdin=body)
+        return f"Pushed {branch} and updated {existing[0]['url']}"
+    title = one_line(f"{view.document.header('project') or project.name}: {tally(view.status())}", 120)
+    options = [f"--head={branch}", f"--title={title}", "--body-file=-"]
+    options += [f"--base={base}"] * bool(base) + ["--draft"] * draft
+    return f"Pushed {branch} and opened {run('gh', 'pr', 'create', *options, stdin=body)}"

@@ -1,0 +1,58 @@
+"""A PRD shown as a table, and its dependencies as a tree."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ralph.prd import graph
+from ralph.prd.story import Story
+from ralph.text import count, some
+from ralph.ui.terminal import echo, table
+
+MAX_INDENT = 12
+
+
+def print_stories(stories: Sequence[Story]) -> None:
+    rows = [
+        (
+            story.id,
+            "" if story.priority == math.inf else f"{story.priority:g}",
+            "done" if story.done else "",
+            some(story.depends_on, 3),
+            story.title,
+        )
+        for story in stories
+    ]
+    table(("ID", "PRIORITY", "STATE", "DEPENDS ON", "STORY"), rows, ["green" * story.done for story in stories])
+
+
+def print_graph(stories: Sequence[Story]) -> None:
+    echo("\n".join(_tree(stories)))
+    left = [story for story in stories if not story.done]
+    if not left:
+        echo("\nEvery story is done.")
+        return
+    chain = graph.longest_chain(left)
+    echo(f"\nLongest chain: {count(len(chain), 'story')} ({some(chain, 12).replace(', ', ' → ')})")
+    gains = {jobs: len(left) / max(len(chain), math.ceil(len(left) / jobs)) for jobs in (2, 4, 8)}
+    if gains[8] == 1:
+        echo("--jobs can gain nothing here.")
+        return
+    listed = ", ".join(f"--jobs {jobs} up to {gain:.1f}x" for jobs, gain in gains.items())
+    echo(f"With stories of equal length: {listed} as fast.")
+    if not any(story.depends_on for story in stories):
+        echo("That holds only if they really are independent: the PRD declares no dependencies.")
+
+
+def _tree(stories: Sequence[Story]) -> Iterator[str]:
+    """Each story stands once, under the last of its dependencies."""
+    order = {name: position for position, name in enumerate(graph.in_order(stories))}
+    children: dict[str | None, list[Story]] = {}
+    for story in stories:
+        children.setdefault(max(story.depends_on, key=order.__getitem__, default=None), []).append(story)
+    stack = [(story, "", "") for story in reversed(children.get(None, []))]
+    while stack:
+        story, stem, twig = stack.pop()
+        others = f" (needs {some(story.depends_on)})" if len(story.depends_on) > 1 else ""
+        yield f"{stem}{twig}{story.id} {story.title}{others}{' ✓' * story.done}"
+        below = (stem + {"": "", "└─ ": "   ", "├─ ": "│  "}[twig])[: 3 * MAX_INDENT]
+        stack += [(child, below, "├─ " if n else "└─ ") for n, child in enumerate(reversed(children.get(story.id, [])))]
