@@ -37,9 +37,8 @@ def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
         text = authoring.draft(author, idea)
     store.create(root, name, text)
     echo(f"Created projects/{name}.")
-    echo(
-        f"Next: {'read' if text else 'describe the work in'} {_from_here(project.prd)}, then run `ralph convert {name}`."
-    )
+    task = "read" if text else "describe the work in"
+    echo(f"Next: {task} {_from_here(project.prd)}, then run `ralph convert {name}`.")
 
 
 @click.command()

@@ -6,7 +6,7 @@ import shutil
 from ralph.agents.blocks import status_block
 from ralph.errors import Cancelled
 from ralph.loop.consult import committer, consult, require_answer
-from ralph.loop.landing import land
+from ralph.loop.landing import commit_message, land
 from ralph.loop.merge import conflict_note
 from ralph.loop.prompt import Briefing, story_prompt
 from ralph.loop.run import Job, Setback
@@ -22,7 +22,8 @@ def attempt(job: Job) -> AttemptEnded:
         if claim is None or (work is None and not job.record.accepted):
             work, claim = _have_it_built(job, tip, work)
         else:
-            work = _take_up(job, work or _no_work(job, tip))
+            work, job.progress = work or _as_work(job, job.run.sound_tips[tip], tip), True
+            job.worker.worktree.checkout(work.commit)
         land(job, work, claim)
     except Cancelled:
         return AttemptEnded(job.story.id, Outcome.INTERRUPTED, "interrupted")
@@ -46,7 +47,8 @@ def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict
     worktree.checkout(start)
     if failure := job.bench.setup():
         remarks.append(f"Setting up this folder does not work. {explained(failure)}")
-    tip_tree, start_tree = worktree.git("rev-parse", f"{tip}^{{tree}}", f"{start}^{{tree}}").split()
+    tip_tree = run.sound_tips[tip]
+    start_tree = worktree.git.tree_of(start) if earlier else tip_tree
     with run.ledger.lock:
         context, readable = job.copy_context()
         briefing = Briefing([*run.policy.checks], readable, job.test_first, start_tree != tip_tree, remarks)
@@ -54,9 +56,9 @@ def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict
 
     loan = Loan.make(worktree, story.id, tip, committer(job))
     answer = consult(job, "work", prompt, context)
-    work = loan.collect(run.fence, run.aside(story.id), run.work_ref(story.id))
     block = status_block(answer.reply.text if answer else "")
     claim = block if block["STATUS"] == "COMPLETE" else None
+    work = loan.collect(run.fence, run.aside(story.id), run.work_ref(story.id), commit_message(job, claim))
     run.ledger.record(WorkSaved(story.id, run.work_ref(story.id), work.base, claim, work.left_out, bool(conflicts)))
     loan.end()
 
@@ -79,19 +81,10 @@ def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict
 def _saved_work(job: Job) -> Work | None:
     """Whatever the story's ref holds now, so a person can mend parked work there by hand."""
     saved, git = job.record.work, job.worker.worktree.git
-    if not (saved and (tree := git.resolve(f"{saved.ref}^{{tree}}"))):
-        return None
-    commit = git("commit-tree", "--no-gpg-sign", tree, "-p", saved.base, stdin=f"Work on {saved.story}\n")
-    return Work(commit, tree, saved.base)
+    tree = saved and git.resolve(f"{saved.ref}^{{tree}}")
+    return _as_work(job, tree, saved.base) if saved and tree else None
 
 
-def _no_work(job: Job, tip: str) -> Work:
-    return Work(tip, job.worker.worktree.git("rev-parse", f"{tip}^{{tree}}"), tip)
-
-
-def _take_up(job: Job, work: Work) -> Work:
-    """Leaves the worktree as it is after a call: the work staged on top of its base."""
-    job.progress = True
-    job.worker.worktree.checkout(work.commit)
-    job.worker.worktree.move_head(work.base)
-    return work
+def _as_work(job: Job, tree: str, base: str) -> Work:
+    message = commit_message(job, job.record.claim)
+    return Work(job.worker.worktree.git("commit-tree", tree, "-p", base, stdin=message), tree, base)

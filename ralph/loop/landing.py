@@ -5,7 +5,6 @@ from ralph.loop.review import review
 from ralph.loop.run import Job, Setback
 from ralph.loop.tdd import prove_tests_fail_first
 from ralph.loop.verify import explained, require_green, summary, verify
-from ralph.prd.story import Story
 from ralph.store.events import Outcome
 from ralph.text import one_line, printable, some
 from ralph.workspace import guards
@@ -25,7 +24,7 @@ def land(job: Job, work: Work, claim: dict[str, str]) -> None:
         _refuse_weakening(job, changed)
     if not (changed or job.own_checks or on_trust):
         raise _unproven("the agent says COMPLETE but changed nothing")
-    commit, tree = _commit(job, claim)
+    commit, tree = _commit(job, work, claim)
     if not (changed or on_trust) and (fault := verify(job, tree, job.own_checks).fault):
         raise _unproven(f"the agent changed nothing, and {summary(fault)}", explained(fault))
     if changed and job.test_first and not on_trust:
@@ -37,7 +36,10 @@ def land(job: Job, work: Work, claim: dict[str, str]) -> None:
     merge(job, Work(commit, tree, work.base), claim, [change.path for change in changed], verdict)
 
 
-def commit_message(pattern: str, story: Story, claim: dict[str, str]) -> str:
+def commit_message(job: Job, claim: dict[str, str] | None) -> str:
+    story, pattern = job.story, job.run.settings.commit_subject
+    if claim is None:
+        return f"Work on {story.id}\n"
     subject = one_line(pattern.replace("{id}", story.id).replace("{title}", story.title), SUBJECT_WIDTH)
     # A line of the agent's must not pass for Ralph's trailer.
     lines = [line for line in printable(claim.get("SUMMARY", "")).splitlines() if "ralph-story:" not in line.lower()]
@@ -64,11 +66,13 @@ def _unproven(reason: str, detail: str = "") -> Setback:
     return Setback(Outcome.UNCHANGED, reason, feedback.strip())
 
 
-def _commit(job: Job, claim: dict[str, str]) -> tuple[str, str]:
+def _commit(job: Job, work: Work, claim: dict[str, str]) -> tuple[str, str]:
     job.phase("commit")
     if failure := job.bench.setup():  # hooks need what a changed manifest now asks for
         raise Setback(Outcome.REJECTED, summary(failure), f"Setup does not work with this change. {explained(failure)}")
-    made = job.bench.commit(commit_message(job.run.settings.commit_subject, job.story, claim))
+    if not job.worker.worktree.has_commit_hooks():
+        return work.commit, work.tree  # `git commit` would only make the same commit again
+    made = job.bench.commit(work.base, commit_message(job, claim))
     if isinstance(made, Result):
         last_words = one_line(made.output.rpartition("\n")[2], 120)
         raise Setback(

@@ -22,7 +22,7 @@ def merge(job: Job, work: Work, claim: dict[str, str], paths: list[str], review:
 
     while True:
         with queue.place(build_on) as ticket:
-            tree = work.tree if ticket.commit == work.commit else worktree.git("rev-parse", "HEAD^{tree}")
+            tree = work.tree if ticket.commit == work.commit else worktree.git.tree_of(ticket.commit)
             outcome = None if ticket.conflicts else _verify_unless_stale(job, ticket, tree)
             if outcome and outcome.fault:
                 queue.leave(ticket)
@@ -87,14 +87,13 @@ def _advance(job: Job, ticket: Ticket, outcome: Round, landing: Landing) -> bool
         if not run.branch.advance(ticket.commit):
             return False
         ticket.landed = True
-        run.sound_tips.add(ticket.commit)
+        run.sound_tips[ticket.commit] = outcome.tree
         run.policy.learn(outcome.results)
         with run.ledger.lock:
             write_progress(run, landing)
             run.backlog.mark(landing.story, True, landing.notes)
             run.ledger.record(Landed(landing.story))
     job.log.note(f"Landed as {ticket.commit[:12]}.")
-    job.worker.worktree.git.ask("update-ref", "-d", run.work_ref(landing.story))
     return True
 
 

@@ -47,7 +47,7 @@ def preflight(run: Run, workers: Sequence[Worker], stop: Callable[[], bool], cal
             billing.result()
     if tip != run.branch.tip and not run.branch.advance(tip):
         raise RalphError(f"{run.branch.name} moved during the preflight. Run the same command again.")
-    run.sound_tips.add(tip)
+    run.sound_tips[tip] = repository.git.tree_of(tip)
     run.ledger.record(RunReady(tip, repository.current_branch()))
 
 

@@ -24,11 +24,19 @@ def reopen(run: Run, story: str) -> None:
     run.backlog.mark(story, False)
 
 
+def drop_landed_work(run: Run) -> None:
+    """Once a run, because deleting a ref takes as long as making a commit."""
+    git = run.plan.repository.git
+    landed = {run.work_ref(story) for story, record in run.state.records.items() if record.landed}
+    present = git("for-each-ref", "--format=%(refname)", f"refs/ralph/{run.project.name}").split("\n")
+    git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in landed.intersection(present)))
+
+
 def _save_stranded_work(run: Run) -> None:
     for worktree in worktrees_of(run.project, run.plan.repository):
         if loan := Loan.outstanding(worktree):
             ref = run.work_ref(loan.story)
-            work = loan.collect(run.fence, run.aside(loan.story), ref)
+            work = loan.collect(run.fence, run.aside(loan.story), ref, f"Work on {loan.story}\n")
             claim = run.state.records[loan.story].claim
             # It may have been resolving a conflict, so the markers are looked for to be safe.
             run.ledger.record(WorkSaved(loan.story, ref, work.base, claim, work.left_out, had_conflict=True))
@@ -44,7 +52,6 @@ def _finish_landings(run: Run) -> None:
             write_progress(run, landing)
             run.backlog.catch_up(story, landing.notes)
             run.ledger.record(Landed(story))
-            git.ask("update-ref", "-d", run.work_ref(story))
 
 
 def _forget_replaced_stories(run: Run) -> None:

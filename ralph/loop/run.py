@@ -59,7 +59,8 @@ class Run:
         self.mode, self.sandbox = Mode(settings.permissions), Sandbox()
         self.first_stories = dict(backlog.document.by_id)
         """As they stood at the start: an edit during the run cannot loosen what judges them."""
-        self.sound_tips: set[str] = set()
+        self.sound_tips: dict[str, str] = {}
+        """The commits that may be built on, each with its tree."""
         self.rounds: dict[tuple[str, ...], dict[Check, Result]] = {}
         """The results for each tree and list of checks that has passed."""
         self.check_lock = threading.Lock() if settings.serial_checks else contextlib.nullcontext()

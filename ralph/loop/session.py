@@ -10,7 +10,7 @@ from ralph.loop.crew import Crew
 from ralph.loop.gate import Halt
 from ralph.loop.plan import Plan
 from ralph.loop.preflight import preflight
-from ralph.loop.recovery import recover
+from ralph.loop.recovery import drop_landed_work, recover
 from ralph.loop.run import Run, Show
 from ralph.loop.runner import Interrupts, Runner
 from ralph.store import events as e
@@ -79,6 +79,7 @@ def _close(run: Run, halt: Halt, refs: dict[str, str], red_before: list[str]) ->
     with contextlib.suppress(RalphError):
         if run.branch.tip:
             run.branch.look()  # an interrupted agent may have left its own commits there
+        drop_landed_work(run)
     moved = []
     with contextlib.suppress(RalphError):
         moved = run.plan.repository.moved_since(refs, {run.branch.name, *locks.branches_of(run.project.root)})

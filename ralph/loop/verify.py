@@ -13,6 +13,7 @@ from ralph.workspace.results import Result, Verdict
 
 @dataclass
 class Round:
+    tree: str
     results: dict[Check, Result]
     fault: Result | None = None
 
@@ -28,21 +29,23 @@ def verify(job: Job, tree: str, own_checks: Sequence[str] = ()) -> Round:
     checks += [Check(command, Kind.STORY) for command in own_checks]
     key = (tree, *(check.command for check in checks))
     if (known := run.rounds.get(key)) is not None:
-        return Round(known, next((result for check, result in known.items() if policy.faults(check, result)), None))
+        return Round(
+            tree, known, next((result for check, result in known.items() if policy.faults(check, result)), None)
+        )
     job.phase("checks")
     if failure := job.bench.setup():
-        return Round({}, failure)
+        return Round(tree, {}, failure)
     results: dict[Check, Result] = {}
     try:
         for check in checks:
             result = next((r for c, r in results.items() if c.command == check.command), None) or run_check(job, check)
             if policy.faults(check, result):
-                return Round(results, result)
+                return Round(tree, results, result)
             results[check] = replace(result, output="") if result.verdict == Verdict.PASSED else result
     finally:
         job.bench.tidy()
     run.rounds[key] = results
-    return Round(results)
+    return Round(tree, results)
 
 
 def require_green(job: Job, tree: str) -> Round:
@@ -67,12 +70,12 @@ def sound_tip(job: Job) -> str:
     """The branch's tip. If it has commits that Ralph has not checked, they are checked first."""
     run, worktree = job.run, job.worker.worktree
     with run.queue.lock:
-        tip = run.branch.look()
+        tip = run.branch.current()
     worktree.create(tip)
     if tip in run.sound_tips:
         return tip
     worktree.checkout(tip)
-    outcome = verify(job, worktree.git("rev-parse", f"{tip}^{{tree}}"))
+    outcome = verify(job, worktree.git.tree_of(tip))
     if outcome.fault:
         raise RalphError(
             f"{run.branch.name} has new commits, up to {tip[:12]}, on which {summary(outcome.fault)}:\n"
@@ -81,7 +84,7 @@ def sound_tip(job: Job) -> str:
         )
     with run.queue.lock:
         run.policy.learn(outcome.results)
-        run.sound_tips.add(tip)
+        run.sound_tips[tip] = outcome.tree
     return tip
 
 

@@ -24,7 +24,7 @@ class Ledger:
 
     def record(self, event: e.Event) -> None:
         with self.lock:
-            self._journal.append(event, durable=isinstance(event, e.Landing | e.Landed | e.RunEnded))
+            self._journal.append(event, durable=isinstance(event, e.Landing | e.RunEnded))
             self._announce(event)
 
     def notice(self, text: str) -> None:

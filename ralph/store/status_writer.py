@@ -28,12 +28,13 @@ class StatusWriter:
         self._write(live=False)
 
     def _follow(self) -> None:
-        while self._changed.wait() and not self._closed.is_set():
+        pause = 0.0
+        while self._changed.wait() and not self._closed.wait(pause):
             self._changed.clear()
             began = time.thread_time()
             self._write(live=True)
             # Changes in a burst share one write, so that a huge PRD costs a fixed share of the time.
-            self._closed.wait(max(0.02, 15 * (time.thread_time() - began)))
+            pause = max(0.1, 15 * (time.thread_time() - began))
 
     def _write(self, live: bool) -> None:
         with self._ledger.lock:

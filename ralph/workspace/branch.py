@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable
 from pathlib import Path
 
+from ralph import files
 from ralph.errors import Exit, RalphError
 from ralph.text import one_line
 from ralph.workspace.git import GitError
@@ -23,6 +24,12 @@ class Branch:
         self._worktrees = worktrees
         self._say = say
         self._checked_out_in: Path | None = None
+        self._file = repository.common_dir / self._ref
+        self._landed_as: object = None
+
+    def current(self) -> str:
+        """Like `look`, but git is not asked while the ref's file is as Ralph's last landing left it."""
+        return self.tip if self._landed_as and self._landed_as == files.signature(self._file) else self.look()
 
     def look(self) -> str:
         """The tip, after undoing what an agent did to the branch. Empty if it does not exist yet."""
@@ -62,7 +69,7 @@ class Branch:
                 "The checked work is kept.",
                 Exit.STORIES_LEFT,
             ) from error
-        self.tip = commit
+        self.tip, self._landed_as = commit, files.signature(self._file)
         return True
 
     def _before_the_agent(self, actual: str) -> str:

@@ -77,6 +77,9 @@ class Git:
     def resolve(self, name: str) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", name)
 
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 

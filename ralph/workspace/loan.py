@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -61,8 +62,8 @@ class Loan:
         terms = json.loads(_terms(worktree).read_bytes())
         return cls(worktree, terms["story"], terms["base"], terms["committer"])
 
-    def collect(self, fence: Fence, aside: Path, ref: str) -> Work:
-        """Saves the work on `ref`. What is left out of it is moved to `aside`."""
+    def collect(self, fence: Fence, aside: Path, ref: str, message: str) -> Work:
+        """Saves the work on `ref` and leaves it checked out. What is left out of it is moved to `aside`."""
         worktree = self.worktree
         worktree.repair()
         forced = self._take_back_index()
@@ -74,14 +75,16 @@ class Loan:
                 self._set_aside(f"{folder}.git", aside)
             survey = worktree.survey()
         left_out = list(self._sort(survey, forced, fence, aside))
-        self._remove_empty_folders()
         base = self.base
         if survey.head != base:
             base = worktree.git.ask("merge-base", base, survey.head) or base
-        if survey.head != base or survey.attached:
-            worktree.move_head(base)
-        commit, tree = worktree.commit_index(base, f"Work on {self.story}\n")
-        worktree.git("update-ref", "--create-reflog", ref, commit)
+        with ThreadPoolExecutor(1) as meanwhile:
+            empty = meanwhile.submit(worktree.empty_folders)
+            commit, tree = worktree.commit_index(base, message)
+            moves = f"update {ref} {commit}\nupdate HEAD {commit}\n"
+            worktree.git("update-ref", "--no-deref", "--create-reflog", "--stdin", stdin=moves)
+        worktree.discard(set(empty.result()) - worktree.products.folders)  # git stores none, so no check may see one
+        worktree.at = commit
         return Work(commit, tree, base, left_out)
 
     def end(self) -> None:
@@ -148,11 +151,6 @@ class Loan:
             else:
                 self._set_aside(path, aside)
                 yield f"{path} (ignored by git)"
-
-    def _remove_empty_folders(self) -> None:
-        """Git stores none, so the checks must see none."""
-        worktree = self.worktree
-        worktree.discard(path for path in worktree.empty_folders() if path not in worktree.products.folders)
 
     def _set_aside(self, path: str, aside: Path) -> None:
         source, target = self.worktree.path / path, aside / path

@@ -1,6 +1,5 @@
 """A worktree with a shell: running setup, hooks and checks there, and tidying up after them."""
 
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,8 +13,6 @@ from ralph.workspace.environment import Environment
 from ralph.workspace.results import Excerpt, Result, Verdict, judge
 from ralph.workspace.shell import Shell
 from ralph.workspace.worktree import Survey, Worktree
-
-COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 @dataclass
@@ -46,7 +43,7 @@ class Workbench:
         fingerprint = declared.fingerprint(commands)
         if not commands or fingerprint == worktree.products.fingerprint:
             return None
-        failure = None
+        failure = worktree.hook_setting = None  # tools such as husky install their hooks now
         try:
             results = (self._run(command, ["sh", "-c", command]) for command in commands)
             failure = next((result for result in results if result.exit_code), None)
@@ -81,30 +78,25 @@ class Workbench:
         self.worktree.products.after_checks(survey.ignored, made)
         self.worktree.discard(made)
 
-    def commit(self, message: str) -> tuple[str, str] | Result:
-        """Commits the index with the repository's hooks. Returns the commit and its tree, or the failure."""
+    def commit(self, base: str, message: str) -> tuple[str, str] | Result:
+        """Commits the files on `base` with the repository's hooks. Returns the commit and its tree, or the failure."""
         worktree = self.worktree
+        worktree.move_head(base)
         file = worktree.git_dir / "ralph-message"
         file.write_bytes(message.encode(errors="replace"))
         argv = ["git", *git.OPTIONS, "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-F", str(file)]
         result = self._run("git commit", argv)
-        commit, tree, hooks = self._head()
-        if any(os.access(worktree.path / hooks / name, os.X_OK) for name in COMMIT_HOOKS):
+        self._leftovers = worktree.survey()
+        if self._leftovers.changed:  # a hook has reformatted files
+            worktree.stage(self._leftovers.changed)
+            result = self._run("git commit", argv + ["--amend"] * (result.exit_code == 0))
             self._leftovers = worktree.survey()
-            if self._leftovers.changed:  # a hook has reformatted files
-                worktree.stage(self._leftovers.changed)
-                result = self._run("git commit", argv + ["--amend"] * (result.exit_code == 0))
-                self._leftovers = worktree.survey()
-                worktree.restore(self._leftovers.changed)
-                commit, tree, _ = self._head()
-            self.tidy()
+            worktree.restore(self._leftovers.changed)
+        self.tidy()
         if result.exit_code:
             return result
-        worktree.at = commit
-        return commit, tree
-
-    def _head(self) -> list[str]:
-        return self.worktree.git("rev-parse", "HEAD", "HEAD^{tree}", "--git-path", "hooks").split("\n")
+        worktree.at = worktree.git("rev-parse", "HEAD")
+        return worktree.at, worktree.git.tree_of(worktree.at)
 
     def _copy_included(self) -> None:
         repository, products = self.worktree.repository, self.worktree.products

@@ -13,6 +13,7 @@ from ralph.workspace.repository import Repository
 
 # Any of these would turn Ralph's commit into part of something that the agent began.
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer")
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _LOCKS = ("index.lock", "HEAD.lock")
 
 
@@ -37,6 +38,8 @@ class Worktree:
         self.products = Products(self.git_dir / "ralph-products.json")
         self.at: str | None = None
         """The commit that HEAD, the index and the files are known to match."""
+        self.hook_setting: tuple[Path, bool] | None = None
+        """Where the hooks are, and whether git is set to sign commits or to run hooks of its configuration."""
 
     def exists(self) -> bool:
         return self.path.is_dir() and (self.git_dir / "index").is_file()
@@ -89,6 +92,13 @@ class Worktree:
         folders = (path for path in others if path.endswith("/"))
         return [path for path in folders if not any(names for _, _, names in os.walk(self.path / path))]
 
+    def has_commit_hooks(self) -> bool:
+        if self.hook_setting is None:
+            configured = self.git.ask("config", "--get-regexp", r"^(commit\.gpgsign$|hook\.)")
+            self.hook_setting = self.path / self.git("rev-parse", "--git-path", "hooks"), bool(configured)
+        folder, always = self.hook_setting
+        return always or any(os.access(folder / name, os.X_OK) for name in _COMMIT_HOOKS)
+
     def checkout(self, commit: str) -> None:
         """Exactly this commit's files, beside what setup installed. Unsaved work is gone after this."""
         if self.at == commit:
@@ -128,7 +138,7 @@ class Worktree:
     def commit_index(self, parent: str, message: str) -> tuple[str, str]:
         """A commit, and its tree, that no hook sees and no ref names yet."""
         tree = self.git("write-tree")
-        return self.git("commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message), tree
+        return self.git("commit-tree", tree, "-p", parent, stdin=message), tree
 
     def replay(self, commit: str, onto: str) -> tuple[str, list[str]]:
         """The commit's change on top of `onto`, and the paths where it now holds conflict markers."""

@@ -41,7 +41,7 @@ class StoryScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._update()
-        self.set_interval(0.4, lambda: self._view.refresh() and self._update())
+        self.set_interval(0.4, lambda: self._update() if self._view.refresh() else None)
 
     def action_log(self) -> None:
         self.app.push_screen(LogScreen(self._view, self._story.id))
