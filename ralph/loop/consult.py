@@ -18,7 +18,20 @@ from ralph.workspace.fence import simple_commands
 
 TRIES = 4
 RUNNERS = (
-    *("npm", "npx", "pnpm", "yarn", "bun", "uv", "poetry", "pip install", "pytest", "python -m pytest", "ruff"),
+    *(
+        "npm",
+        "npx",
+        "pnpm",
+        "yarn",
+        "bun",
+        "uv",
+        "poetry",
+        "pip install",
+        "pytest",
+        "python -m pytest",
+        "python3 -m pytest",
+        "ruff",
+    ),
     *("mypy", "python manage.py", "composer", "php artisan", "vendor/bin/phpunit", "vendor/bin/pest", "cargo"),
     *("go", "make", "bundle", "bin/rails", "mvn", "./gradlew", "dotnet", "mix"),
     *(f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse")),
@@ -125,8 +138,8 @@ def _model(job: Job, agent: Agent, purpose: str) -> str | None:
 
 
 def _allowed_commands(job: Job) -> list[str]:
-    run, setup = job.run, job.run.settings.setup
-    lines = [*run.policy.checks, *job.own_checks, *(job.bench.declared().setup() if setup is None else setup)]
+    run = job.run
+    lines = [*run.policy.checks, *job.own_checks, *run.policy.setup_for(job.bench.declared())]
     own = [*lines, *(" ".join(words) for line in lines for words in simple_commands(line))]
     allowed = [rule[5:-1].removesuffix("*").rstrip(": ") for rule in run.settings.allow if rule.startswith("Bash(")]
     return list(dict.fromkeys(filter(None, [*own, *RUNNERS, *allowed])))

@@ -113,14 +113,14 @@ def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:
         stack.callback(worktree.remove)
         shell = stack.enter_context(contextlib.closing(Shell(f"doctor:{os.getpid()}:")))
         worktree.create(repository.git.resolve("HEAD") or repository.empty_commit())
-        seconds = chosen.check_timeout * 60
+        policy, seconds = Policy(chosen.checks, chosen.setup), chosen.check_timeout * 60
         bench = Workbench(
-            worktree, shell, Environment(repository), {}, chosen.setup, seconds, lambda _: None, lambda: False
+            worktree, shell, Environment(repository), {}, policy.setup_for, seconds, lambda _: None, lambda: False
         )
         if (failure := bench.setup()) and failure.verdict == Verdict.FAILED:
             yield Finding(Level.FAULT, "setup", f"{summary(failure)}. Mend it, or set `setup`.\n{failure.output}")
             return
-        checks = Policy(chosen.checks).for_tree(bench.declared().checks())
+        checks = policy.for_tree(bench.declared())
         if not checks:
             yield Finding(Level.WARNING, "checks", "none found. Add tests, or set `checks` in ralph.toml.")
         for check in checks:

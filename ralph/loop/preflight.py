@@ -11,6 +11,7 @@ from ralph.loop.run import Run, Worker
 from ralph.loop.verify import summary
 from ralph.store.events import RunReady
 from ralph.store.logs import PREFLIGHT, RAW, READABLE
+from ralph.store.project import candidates
 from ralph.text import count, money, some
 from ralph.workspace import sandbox
 from ralph.workspace.detect import Check
@@ -28,7 +29,8 @@ def preflight(run: Run, workers: Sequence[Worker], stop: Callable[[], bool], cal
     tip = starting_point(run)
     for notice in run.plan.notices:
         say(notice)
-    if left_out := repository.uncommitted(run.project.protected()):
+    ours = {path for project in (run.project, *candidates(repository.root)) for path in project.protected()}
+    if left_out := repository.uncommitted(ours):
         say(f"Uncommitted changes in your checkout are left out ({count(len(left_out), 'file')}: {some(left_out, 3)}).")
     for suffix in (READABLE, RAW):
         (run.project.logs / (PREFLIGHT + suffix)).unlink(missing_ok=True)
@@ -74,8 +76,8 @@ def _prepare(run: Run, benches: list[Workbench], tip: str, pool: ThreadPoolExecu
 
     list(pool.map(check_out, benches))
     declared = benches[0].declared()
-    checks = run.policy.for_tree(declared.checks())
-    if setup := declared.setup() if run.settings.setup is None else run.settings.setup:
+    checks = run.policy.for_tree(declared)
+    if setup := run.policy.setup_for(declared):
         run.ledger.notice(f"Setup: {'; '.join(setup)}")
     if checks:
         run.ledger.notice(f"Checks: {'; '.join(check.command for check in checks)}")

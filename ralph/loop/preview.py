@@ -27,9 +27,9 @@ def preview(plan: Plan) -> Preview:
     order = scheduler.forecast(lambda story: story_state(story, plan.state, live=False) == "pending")
     with tempfile.TemporaryDirectory() as scratch:
         declared = _as_committed(plan, Path(scratch))
-        policy = Policy(settings.checks, plan.document.proposed_checks)
-        checks = [check.command for check in policy.for_tree(declared.checks())]
-        setup = declared.setup() if settings.setup is None else settings.setup
+        policy = Policy(settings.checks, settings.setup, plan.document.proposed_checks)
+        checks = [check.command for check in policy.for_tree(declared)]
+        setup = policy.setup_for(declared)
     if not order:
         return Preview(order, setup, checks, "")
     story = order[0]

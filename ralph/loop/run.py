@@ -52,7 +52,7 @@ class Run:
         self.branch = Branch(plan.repository, plan.branch, state_home() / "worktrees", ledger.notice)
         self.queue = MergeQueue(lambda: self.branch.tip)
         self.gate = Gate(settings, ledger.state)
-        self.policy = Policy(settings.checks, backlog.document.proposed_checks)
+        self.policy = Policy(settings.checks, settings.setup, backlog.document.proposed_checks)
         self.fence = Fence(plan.project.protected(), settings.protect, settings.allow_files, settings.max_file_mb)
         self.fence.guard_scripts_of(self.policy.checks)
         self.environment = Environment(plan.repository)
@@ -72,7 +72,7 @@ class Run:
         variables = {"RALPH_PROJECT": self.project.name, "RALPH_STORY_ID": story, "RALPH_WORKER": str(worker.number)}
         seconds = self.settings.check_timeout * 60
         return Workbench(
-            worker.worktree, worker.shell, self.environment, variables, self.settings.setup, seconds, log.note, stop
+            worker.worktree, worker.shell, self.environment, variables, self.policy.setup_for, seconds, log.note, stop
         )
 
     def work_ref(self, story: str) -> str:

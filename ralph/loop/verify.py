@@ -25,7 +25,7 @@ class Round:
 def verify(job: Job, tree: str, own_checks: Sequence[str] = ()) -> Round:
     """Stops at the first fault. A tree that has passed these checks is not checked again."""
     run, policy = job.run, job.run.policy
-    checks = policy.for_tree(job.bench.declared().checks() if policy.detecting else ())
+    checks = policy.for_tree(job.bench.declared())
     checks += [Check(command, Kind.STORY) for command in own_checks]
     key = (tree, *(check.command for check in checks))
     if (known := run.rounds.get(key)) is not None:

@@ -218,7 +218,8 @@ def _seconds_left(state: State, states: dict[str, str]) -> int | None:
     left = sum(value in ("pending", "running") for value in states.values())
     if not (past and left and state.run):
         return None
-    return round(sum(past) / len(past) * math.ceil(left / state.run.jobs))
+    wait = max(0, state.waiting.until - time.time()) if state.waiting and state.waiting.until else 0
+    return round(wait + sum(past) / len(past) * math.ceil(left / state.run.jobs))
 
 
 def _configured_calls(project: Project) -> int:

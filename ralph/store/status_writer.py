@@ -23,16 +23,16 @@ class StatusWriter:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
-        self._changed.set()
         self._thread.join()
         self._write(live=False)
 
     def _follow(self) -> None:
         pause = 0.0
-        while self._changed.wait() and not self._closed.wait(pause):
-            self._changed.clear()
+        while not self._closed.wait(pause):
             began = time.thread_time()
-            self._write(live=True)
+            if self._changed.is_set():
+                self._changed.clear()
+                self._write(live=True)
             # Changes in a burst share one write, so that a huge PRD costs a fixed share of the time.
             pause = max(0.1, 15 * (time.thread_time() - began))
 

@@ -5,7 +5,7 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -45,6 +45,7 @@ MANIFESTS = frozenset(
     )
 )
 LINT_SCRIPTS = ("typecheck", "type-check", "check-types", "lint", "analyse", "phpstan")
+PYTHON_TOOLS = ("ruff", "mypy", "pytest")
 DEV_GROUPS = ("dev", "test", "tests", "testing", "lint", "typing")
 
 
@@ -71,7 +72,8 @@ class Declared:
             found.append(Check("make check", Kind.TEST))
         return sorted(found, key=lambda check: check.kind == Kind.TEST)
 
-    def setup(self) -> list[str]:
+    def setup(self, checks: Sequence[str] | None = None) -> list[str]:
+        """With configured `checks`, only the Python tools that they name are installed."""
         commands = []
         if self._text(".gitmodules").strip():
             commands.append("git submodule update --init --recursive")
@@ -79,7 +81,8 @@ class Declared:
             commands += self._node_manager()[1]
         if "composer.json" in self._names:
             commands.append("composer install --no-interaction")
-        return commands + self._python_setup()
+        tools = self._python_tools() if checks is None else [t for t in PYTHON_TOOLS if t in " ".join(checks)]
+        return commands + self._python_setup(tools)
 
     def fingerprint(self, commands: list[str]) -> str:
         """Changes whenever setup should run again."""
@@ -129,7 +132,7 @@ class Declared:
             tools.append("ruff")
         if re.search(r"\[(tool\.)?mypy\]", configured) or self._names & {"mypy.ini", ".mypy.ini"}:
             tools.append("mypy")
-        if "pytest" in configured or self._has_python_tests(deep=bool(configured)):
+        if "pytest" in configured or self._has_python_tests(deep=not self._names.isdisjoint(PYTHON_MANIFESTS)):
             tools.append("pytest")
         return tools
 
@@ -149,11 +152,11 @@ class Declared:
                 )
                 yield Check(f"{runner}mypy{'' if scoped else ' .'}", Kind.LINT)
             elif "manage.py" in self._names and "pytest" not in "".join(map(self._text, PYTHON_MANIFESTS)):
-                yield Check(f"{runner}python manage.py test", Kind.TEST)
+                yield Check(f"{runner}python3 manage.py test", Kind.TEST)
             else:
-                yield Check(f"{runner}python -m pytest", Kind.TEST)
+                yield Check(f"{runner}python3 -m pytest", Kind.TEST)
 
-    def _python_setup(self) -> list[str]:
+    def _python_setup(self, tools: list[str]) -> list[str]:
         pyproject = self._pyproject()
         extras = [name for name in DEV_GROUPS if name in pyproject.get("project", {}).get("optional-dependencies", {})]
         for lock, (_, install) in PYTHON_LOCKS.items():
@@ -168,10 +171,12 @@ class Declared:
             wanted += [need for name in extras for need in project["optional-dependencies"][name]]
         groups = pyproject.get("dependency-groups", {})
         wanted += [need for name in DEV_GROUPS for need in groups.get(name, [])]
-        wanted = [word for word in wanted if isinstance(word, str)] + self._python_tools()
-        if not wanted:
-            return []
-        return ["test -x .venv/bin/pip || python3 -m venv .venv", f".venv/bin/pip install -q {shlex.join(wanted)}"]
+        packages = shlex.join([word for word in wanted if isinstance(word, str)] + tools)
+        install = f"python3 -m venv .venv && .venv/bin/pip install -q {packages}"
+        if wanted:
+            return [install]
+        # Nothing is declared, so the project counts on what the user has, if that is enough.
+        return [f"python3 -c 'import {', '.join(tools)}' 2>/dev/null || {{ {install}; }}"] if tools else []
 
     def _text(self, name: str) -> str:
         path = self._folder / name

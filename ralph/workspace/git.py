@@ -45,13 +45,14 @@ def clean_environment() -> dict[str, str]:
 class Git:
     """Runs no hooks. The one command that should, a story's commit, goes through the keeper."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None, *, hooks: bool = False) -> None:
         self.folder = folder
         self.env = {**(env or clean_environment()), "GIT_TERMINAL_PROMPT": "0"}
         program = shutil.which("git")
         if not program:
             raise RalphError("git is not installed. Install it, and run the same command again.")
-        self._command = [program, *OPTIONS, "-c", f"core.hooksPath={os.devnull}", "-C", str(folder)]
+        without_hooks = [] if hooks else ["-c", f"core.hooksPath={os.devnull}"]
+        self._command = [program, *OPTIONS, *without_hooks, "-C", str(folder)]
 
     def at(self, folder: Path) -> "Git":
         return Git(folder, self.env)

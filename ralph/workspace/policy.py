@@ -1,13 +1,16 @@
 """Which checks a story must pass. Within a run, the list only grows and only gets stricter."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ralph.workspace.detect import Check, Kind
+from ralph.workspace.detect import Check, Declared, Kind
 from ralph.workspace.results import Result, Verdict
 
 
 class Policy:
-    def __init__(self, configured: Sequence[str] | None, proposed: Sequence[str] = ()) -> None:
+    def __init__(
+        self, configured: Sequence[str] | None, setup: Sequence[str] | None, proposed: Sequence[str] = ()
+    ) -> None:
+        self._configured, self._setup = configured, setup
         self.detecting = configured is None
         given = [Check(command, Kind.CONFIGURED) for command in configured or ()]
         given += [Check(command, Kind.PROPOSED) for command in proposed if self.detecting]
@@ -17,10 +20,13 @@ class Policy:
         self.red: frozenset[str] = frozenset()
         """Failed before any story touched it, so its failure is no story's fault."""
 
-    def for_tree(self, detected: Iterable[Check]) -> list[Check]:
+    def setup_for(self, declared: Declared) -> list[str]:
+        return declared.setup(self._configured) if self._setup is None else list(self._setup)
+
+    def for_tree(self, declared: Declared) -> list[Check]:
         known = dict(self.checks)
         if self.detecting:
-            known |= {check.command: check for check in detected}
+            known |= {check.command: check for check in declared.checks()}
         return list(known.values())
 
     def faults(self, check: Check, result: Result) -> bool:

@@ -74,10 +74,13 @@ class Repository:
             # pushInsteadOf does not apply to an explicit pushurl.
             rules.append(("insteadOf" if key.endswith(".pushurl") else "pushInsteadOf", url))
         rules += [("pushInsteadOf", line.split("\t")[1][:-7]) for line in self._push_urls()]
-        # This form, because Claude's sandbox sets GIT_CONFIG_COUNT and its kin anew.
-        quoted = (f"url.ralph-forbids-pushing://.{rule}={url}".replace("'", "'\\''") for rule, url in rules)
-        given = [os.environ.get("GIT_CONFIG_PARAMETERS", ""), *(f"'{rule}'" for rule in quoted)]
-        return {"GIT_CONFIG_PARAMETERS": " ".join(filter(None, given))} if rules else {}
+        # Claude's sandbox adds to these variables, while it replaces GIT_CONFIG_PARAMETERS.
+        variables = {}
+        for number, (rule, url) in enumerate(dict.fromkeys(rules), int(os.environ.get("GIT_CONFIG_COUNT") or 0)):
+            variables[f"GIT_CONFIG_KEY_{number}"] = f"url.ralph-forbids-pushing://.{rule}"
+            variables[f"GIT_CONFIG_VALUE_{number}"] = url
+            variables["GIT_CONFIG_COUNT"] = str(number + 1)
+        return variables
 
     def refs(self) -> dict[str, str]:
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/stash")

@@ -23,7 +23,7 @@ class Workbench:
     shell: Shell
     environment: Environment
     variables: dict[str, str]
-    setup_commands: Sequence[str] | None
+    setup_for: Callable[[Declared], list[str]]
     seconds: float
     note: Callable[[str], None]
     stop: Callable[[], bool]
@@ -39,7 +39,7 @@ class Workbench:
         """Installs dependencies unless that was done for these manifests. Returns the failure, if any."""
         worktree, declared = self.worktree, self.declared()
         self._copy_included()
-        commands = declared.setup() if self.setup_commands is None else list(self.setup_commands)
+        commands = self.setup_for(declared)
         fingerprint = declared.fingerprint(commands)
         if not commands or fingerprint == worktree.products.fingerprint:
             return None

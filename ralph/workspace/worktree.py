@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ralph.workspace.git import nul_separated
+from ralph.workspace.git import Git, nul_separated
 from ralph.workspace.products import Products
 from ralph.workspace.repository import Repository
 
@@ -95,7 +95,8 @@ class Worktree:
     def has_commit_hooks(self) -> bool:
         if self.hook_setting is None:
             configured = self.git.ask("config", "--get-regexp", r"^(commit\.gpgsign$|hook\.)")
-            self.hook_setting = self.path / self.git("rev-parse", "--git-path", "hooks"), bool(configured)
+            hooks = Git(self.path, self.git.env, hooks=True)("rev-parse", "--git-path", "hooks")
+            self.hook_setting = self.path / hooks, bool(configured)
         folder, always = self.hook_setting
         return always or any(os.access(folder / name, os.X_OK) for name in _COMMIT_HOOKS)
 

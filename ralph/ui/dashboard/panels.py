@@ -37,7 +37,7 @@ def header(view: View, status: Status, width: int) -> Text:
     calls = f"{view.state.calls_in_hour(time.time())}/{status['max_calls_per_hour']}"
     breaker = status["circuit"]["state"]
     limits = Text(f"cost {cost_of(status)} · calls {calls} this hour · breaker " if width >= 70 else "")
-    limits = limits or Text(f"{cost_of(status)} · {calls}/h · breaker ")
+    limits = limits or Text(f"{cost_of(status)} · {calls} calls · breaker ")
     limits.append(breaker, "" if breaker == "CLOSED" else "bold red")
     progress = progress_bar(done, total, max(5, min(width - len(facts), width // 3))) + facts
     roomy = len(progress) + len(limits) + 3 <= width
@@ -88,13 +88,14 @@ def activity(view: View, status: Status, width: int, height: int) -> Text:
 
 def _worker(view: View, attempt: Attempt, width: int, height: int) -> list[Text]:
     start = attempt.start
+    recent = _log_lines(view, start.log, width)
     title = Text.assemble(
         (f"▶ {start.worker} ", "cyan"),
         literal(start.story, "bold"),
         (f" {attempt.phase} {duration(time.time() - start.at)} ", "cyan"),
-        literal(start.title),
+        recent[-1][2:] if height <= 1 and recent else literal(start.title),
     )
-    recent = _log_lines(view, start.log, width)[1 - height :] if height > 1 else []
+    recent = recent[1 - height :] if height > 1 else []
     return [title, *recent, *(Text() for _ in range(height - 1 - len(recent)))]
 
 

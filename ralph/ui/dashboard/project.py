@@ -20,9 +20,11 @@ from ralph.ui import launcher
 from ralph.ui.dashboard import panels
 from ralph.ui.dashboard.dialogs import Confirm, Prompt
 from ralph.ui.dashboard.listing import Listing
-from ralph.ui.dashboard.story import LogScreen, StoryScreen
+from ralph.ui.dashboard.story import LogScreen, StoryScreen, story_facts
 from ralph.ui.dashboard.widgets import Column, Panel, Table
 from ralph.ui.summary import story_word
+
+PREVIEW_HEIGHT = 36
 
 
 class ProjectScreen(Listing):
@@ -33,7 +35,7 @@ class ProjectScreen(Listing):
         Binding("r", "retry", "Retry"),
         Binding("x", "skip", "Skip"),
         Binding("a", "accept", "Accept"),
-        Binding("l", "log", "Log"),
+        Binding("l", "log", "Log", show=False),
         Binding("s", "stop(False)", "Stop"),
         Binding("S", "stop(True)", "Stop now", show=False),
         Binding("R", "reset", "Reset", show=False),
@@ -46,12 +48,15 @@ class ProjectScreen(Listing):
         self._read_status()
         self.table = Table(lambda name: panels.story_cells(view, self._stories[name]))
         self._header, self._needs, self._activity = Panel(id="header"), Panel(id="needs"), Panel(id="activity")
+        self._selected = Panel(id="selected")
 
     def compose(self) -> ComposeResult:
         yield self._header
         yield self._needs
         with Container(id="body"):
-            yield self.table
+            with Container(id="stories"):
+                yield self.table
+                yield self._selected
             yield self._activity
         yield from self.filter_box()
         yield Footer(compact=True)
@@ -87,6 +92,7 @@ class ProjectScreen(Listing):
         ]
         keys = [key for key, s in self._stories.items() if self.matches(key, s["title"], story_word(s))]
         follow = next((need["story"] for need in needs if need["story"]), status["current_story"])
+        follow = follow or next((key for key in keys if self._stories[key]["state"] == "pending"), None)
         self.table.fill(columns, keys, follow)
         self.table.border_title = f"Stories {len(keys)} of {len(self._stories)}" if self.query_text else "Stories"
         self._needs.border_title = f"NEEDS YOU ({len(needs)})"
@@ -94,6 +100,11 @@ class ProjectScreen(Listing):
         self._activity.border_title = "Workers" if status["workers"] else "Activity"
         self._draw_what_moves()
         self.call_after_refresh(self._draw_what_moves)  # the panels above may have taken some of its room
+
+    def on_table_moved(self) -> None:
+        story = self._view.document.by_id.get(self.table.selected or "")
+        roomy = self.has_class("-wide") and self.size.height >= PREVIEW_HEIGHT
+        self._selected.show(Text("\n").join(story_facts(self._view, story) if story and roomy else ()))
 
     def on_table_chosen(self, chosen: Table.Chosen) -> None:
         self.app.push_screen(StoryScreen(self._view, chosen.key))

@@ -10,6 +10,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Log
 
 from ralph import files
+from ralph.prd.story import Story
 from ralph.store import logs
 from ralph.store.state import Attempt, Record
 from ralph.store.status import View
@@ -48,33 +49,10 @@ class StoryScreen(Screen[None]):
 
     def _update(self) -> None:
         record = self._view.state.records[self._story.id]
-        self._facts.show(Text("\n").join(self._describe(record)))
+        self._facts.show(Text("\n").join(story_facts(self._view, self._story)))
         if (record.landed, record.work) != self._shown:
             self._shown = record.landed, record.work
             self._diff.show(self._coloured_diff(record))
-
-    def _describe(self, record: Record) -> Iterator[Text]:
-        story, landed = self._story, record.landed
-        state = "unchecked" if landed and not landed.checks else self._view.state_of(story)
-        yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
-        if record.parked:
-            yield literal(record.parked.reason, "bold yellow")
-        last = record.last
-        sections = {
-            "Description": story.description,
-            "Criteria": "\n".join(f"• {line}" for line in story.criteria),
-            "Depends on": some(story.depends_on, 20),
-            f"Attempts (cost {money(record.spend.cost)})": "\n".join(map(_attempt_line, record.attempts[-20:])),
-            "Checks passed": "\n".join(landed.checks) if landed else "",
-            "Review": landed.review if landed else "",
-            "Check output and feedback": last.feedback if last and not landed else "",
-            "Undone or left out": "\n".join(record.left_out[:20]),
-            "Hints": "\n".join(record.hints),
-            "Notes": landed.notes if landed else story.notes,
-        }
-        for title, body in sections.items():
-            if body:
-                yield Text.assemble((f"\n{title}\n", "bold cyan"), literal(body))
 
     def _coloured_diff(self, record: Record) -> Text:
         if record.landed:
@@ -124,6 +102,31 @@ class LogScreen(Screen[None]):
             self._lines.border_title = literal(path.name if path else self._story)
             self._lines.clear().write_lines((path and logs.tail(path, LOG_BYTES)) or ["There is no log yet."])
             self._lines.scroll_end(animate=False) if following else self._lines.scroll_to(y=position, animate=False)
+
+
+def story_facts(view: View, story: Story) -> Iterator[Text]:
+    record = view.state.records[story.id]
+    landed = record.landed
+    state = "unchecked" if landed and not landed.checks else view.state_of(story)
+    yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
+    if record.parked:
+        yield literal(record.parked.reason, "bold yellow")
+    last = record.last
+    sections = {
+        "Description": story.description,
+        "Criteria": "\n".join(f"• {line}" for line in story.criteria),
+        "Depends on": some(story.depends_on, 20),
+        f"Attempts (cost {money(record.spend.cost)})": "\n".join(map(_attempt_line, record.attempts[-20:])),
+        "Checks passed": "\n".join(landed.checks) if landed else "",
+        "Review": landed.review if landed else "",
+        "Check output and feedback": last.feedback if last and not landed else "",
+        "Undone or left out": "\n".join(record.left_out[:20]),
+        "Hints": "\n".join(record.hints),
+        "Notes": landed.notes if landed else story.notes,
+    }
+    for title, body in sections.items():
+        if body:
+            yield Text.assemble((f"\n{title}\n", "bold cyan"), literal(body))
 
 
 def _attempt_line(attempt: Attempt) -> str:

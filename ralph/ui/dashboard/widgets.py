@@ -59,6 +59,9 @@ class Table(ScrollView, can_focus=True):
     class Chosen(Message):
         key: str
 
+    class Moved(Message):
+        pass
+
     def __init__(self, cells: Callable[[str], Sequence[Text]]) -> None:
         super().__init__()
         self._cells = cells
@@ -74,9 +77,10 @@ class Table(ScrollView, can_focus=True):
 
     def fill(self, columns: Sequence[Column], keys: list[str], follow: str | None = None) -> None:
         wanted = follow if follow and not self.steered else self.selected
+        reveal = keys != self.keys or not self.steered
         self._columns, self.keys = columns, keys
         self.virtual_size = Size(0, len(keys) + 1)
-        self._go_to(keys.index(wanted) if wanted in keys else 0, reveal=not self.steered)
+        self._go_to(keys.index(wanted) if wanted in keys else 0, reveal)
 
     def render_line(self, y: int) -> Strip:
         width, row = self.scrollable_content_region.width, self.scroll_offset.y + y - 1
@@ -121,4 +125,5 @@ class Table(ScrollView, can_focus=True):
         self.cursor = max(0, min(row, len(self.keys) - 1))
         if reveal:
             self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True)
+        self.post_message(self.Moved())
         self.refresh()

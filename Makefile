@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+DEVELOPING := .venv/.developing
+
+.PHONY: demo test test-agents lint docs screenshot bench
+
+demo: $(INSTALLED)
+	@$(BIN)/ralph demo
+
+test: $(DEVELOPING) .cache/agents/claude
+	$(BIN)/pytest -q -n 4 -m "not other_agents"
+
+test-agents: $(DEVELOPING) $(addprefix .cache/agents/,codex gemini opencode)
+	$(BIN)/pytest -q -n 2 -m other_agents
+
+lint: $(DEVELOPING)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+docs: $(DEVELOPING)
+	$(BIN)/python -m tests.support.generated
+
+screenshot: $(DEVELOPING)
+	$(BIN)/python -m tests.support.screenshots docs
+
+bench: $(DEVELOPING) .cache/peers .cache/agents/claude
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(DEVELOPING): $(INSTALLED)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+# The versions that the recordings and the published figures come from.
+.cache/agents/claude: PACKAGES = @anthropic-ai/claude-code@2.1.358
+.cache/agents/codex: PACKAGES = @openai/codex@0.177.4
+.cache/agents/gemini: PACKAGES = @google/gemini-cli@0.72.0
+.cache/agents/opencode: PACKAGES = opencode-ai@1.19.5
+.cache/peers: PACKAGES = ralph-tui@0.11.0 ralphy-cli@4.7.2 bun@1.5.0
+
+.cache/%:
+	@if command -v npm >/dev/null; then \
+		npm install --no-audit --no-fund --no-package-lock --loglevel=error --prefix $@.new $(PACKAGES) && mv $@.new $@; \
+	else echo "npm is missing, so what needs $(PACKAGES) is skipped."; fi

@@ -1,0 +1,44 @@
+import os
+import subprocess
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+from tests.support.world import World
+
+settings.register_profile("seeded", derandomize=True, max_examples=80, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def inside(world, monkeypatch):
+    """The world, for code that runs in the test's own process."""
+    for name in list(os.environ):
+        if not name.startswith("PYTEST"):
+            monkeypatch.delenv(name)
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(world.repo)
+    return world
+
+
+@pytest.fixture
+def tmux(world):
+    """Runs tmux commands on a private server, which is also the one that `ralph` finds."""
+    with tempfile.TemporaryDirectory(prefix="tmux") as sockets:  # a socket's path must be short
+        world.env["TMUX_TMPDIR"] = sockets
+
+        def run(*args, env=None):
+            command = ["tmux", "-u", *args]
+            return subprocess.run(command, env=world.env | (env or {}), capture_output=True, text=True).stdout
+
+        yield run
+        run("kill-server")

@@ -1,0 +1,75 @@
+"""Several workers and the merge queue. Stories wait for each other through files, never by the clock."""
+
+from tests.support.world import BRANCH, BROKEN, WORK, act, story
+
+LOGGING_CHECK = 'git rev-parse HEAD^{tree} >> "$HOME/checked"; '
+
+
+def after(name):
+    return f'until [ -e "$HOME/{name}" ]; do sleep 0.03; done; '
+
+
+def mark(name):
+    return f'touch "$HOME/{name}"; '
+
+
+def after_landing(name):
+    return f"until git log {BRANCH} | grep -q 'Story: {name}'; do sleep 0.05; done; "
+
+
+def checked_trees(world):
+    return (world.home / "checked").read_text().split()
+
+
+def test_a_story_starts_as_soon_as_its_dependencies_land_and_no_tree_is_checked_twice(world):
+    acts = {"Slow": [act(after("C") + WORK)], "C": [act(f"test -e work/B.txt && {WORK}; {mark('C')}")]}
+    world.project("Slow", "B", story("C", "B"), checks=[LOGGING_CHECK], permissions="edits", acts=acts)
+    world.start("--jobs", "2")
+
+    trees = world.git("log", "--format=%T", BRANCH).split()
+    assert sorted(checked_trees(world)) == sorted(trees) and len(trees) == 4
+    assert world.git("rev-list", "--merges", BRANCH) == ""
+
+
+def test_setup_runs_once_for_each_worker(world):
+    output = world.project(*"ABCDEF", setup=['echo $RALPH_WORKER >> "$HOME/setups"']).start("--jobs", "2")
+    assert sorted((world.home / "setups").read_text().split()) == ["0", "1"]
+    assert "taken as independent" in output
+
+
+def test_candidates_are_checked_at_once_and_a_failure_ahead_costs_no_attempt(world):
+    # A's check ends only when B's has begun on top of A.
+    check = f"if grep -qs BROKEN work/A.txt; then {mark('checking-$RALPH_STORY_ID')}{after('checking-B')}exit 1; fi"
+    acts = {"A": [act(BROKEN), act(after_landing("B") + WORK)], "B": [act(after("checking-A") + WORK)]}
+    world.project("A", "B", checks=[check], acts=acts).start("--jobs", "2")
+
+    assert world.landed() == ["B", "A"] and len(world.calls("B")) == 1
+
+
+def test_a_conflict_goes_back_with_both_sides_and_no_marker_lands(world):
+    acts = {
+        "A": [act(after("B") + "echo a > list.txt")],
+        "B": [act(mark("B") + after_landing("A") + "echo b > list.txt"), act(WORK), act("printf 'a\\nb' > list.txt")],
+    }
+    world.project("A", "B", files={"list.txt": "\n"}, acts=acts, max_attempts=2).start("--jobs", "2")
+
+    assert "feat: [A] Build A" in world.calls("B")[1].prompt and "conflicts in list.txt" in world.calls("B")[1].prompt
+    assert "conflict markers are left in list.txt" in world.calls("B")[2].prompt
+    assert world.show("list.txt") == "a\nb" and "<<<<" not in world.git("log", "-p", BRANCH)
+
+
+def test_a_failure_only_in_combination_is_explained_and_is_no_failed_attempt(world):
+    acts = {
+        "A": [act(after("B") + "touch a.one")],
+        "B": [act(mark("B") + after_landing("A") + "touch b.one"), act("test -e a.one && mv b.one b.two")],
+    }
+    world.project("A", "B", checks=["test $(ls | grep -c one) -le 1"], acts=acts, max_attempts=1).start("--jobs", "2")
+
+    assert "passes the checks alone" in world.calls("B")[1].prompt and "[A] Build A" in world.calls("B")[1].prompt
+    assert {"a.one", "b.two"} <= set(world.files())
+
+
+def test_serial_checks_never_overlap(world):
+    check = 'mkdir "$HOME/port" && sleep 0.15 && rmdir "$HOME/port"'
+    world.project(*"ABCD", checks=[check], serial_checks=True, permissions="edits").start("--jobs", "4")
+    assert len(world.calls()) == 4
