@@ -9,7 +9,7 @@ from ralph.errors import Exit
 @click.command()
 @arguments.optional_name
 def doctor(name: str | None) -> int:
-    """Check git, tmux, the agent, the sandbox, the settings and the checks."""
+    """Check the tools, the login, the sandbox, the settings and the checks."""
     from ralph.loop.diagnosis import Level, examine
     from ralph.ui.terminal import echo
 

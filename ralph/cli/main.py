@@ -1,5 +1,6 @@
 """The `ralph` command, and the one handler that turns failures into messages and exit codes."""
 
+import gc
 import io
 import os
 import sys
@@ -39,6 +40,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    gc.set_threshold(50_000)  # reading a long journal makes many objects and no cycles
     sys.exit(_exit_code())
 
 

@@ -37,7 +37,7 @@ def stop(name: str | None, now: bool) -> None:
 @click.argument("text", nargs=-1, required=True)
 @click.option("--story", metavar="ID", help="For this story alone.")
 def hint(name: str, text: tuple[str, ...], story: str | None) -> None:
-    """Tell the agent something. A blocked story is queued again."""
+    """Tell the agent something, and queue a blocked story again."""
     _send(name, "Hint", text=" ".join(text), story=story)
 
 

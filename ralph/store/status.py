@@ -186,6 +186,8 @@ def _story(story: Story, state: State, states: dict[str, str]) -> dict[str, Any]
         "work_ref": record.work.ref if record.work and now != "done" else None,
         "seconds": round(record.seconds, 1),
         "cost_usd": record.spend.cost,
+        "input_tokens": record.spend.input_tokens,
+        "output_tokens": record.spend.output_tokens,
     }
 
 

@@ -1,0 +1,133 @@
+"""How long a person waits: every command and every dashboard screen, from small projects to huge ones."""
+
+import contextlib
+import json
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from ralph.store import events as e
+from ralph.store.journal import Journal
+from tests.support.world import HELD, RALPH, World, story, until
+
+SIZES = (10, 1000, 10_000)
+PROJECTS = 50
+COMMANDS = (
+    *("--help", "status p", "status p --json", "status", "lint p", "logs p S-1", "report p", "report p --markdown"),
+    *(
+        "report p --html",
+        "start p --dry-run",
+        "pause p",
+        "resume p",
+        "hint p words",
+        "skip p S-{last}",
+        "retry p S-{last}",
+    ),
+    *("stop p", "convert plan.md", "new q{n}", "doctor p", "clean", "skills install", "start p --once"),
+)
+
+
+@contextlib.contextmanager
+def project_of(size):
+    """Four fifths of the stories are done, each with two attempts in the journal, beside 49 small projects."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        world, done = World(Path(folder)), size * 4 // 5
+        stories = [story(f"S-{n}", *[f"S-{n // 2}"] * bool(n), passes=n < done) for n in range(size)]
+        small = json.dumps([story(f"S-{n}") for n in range(20)])
+        files = {f"projects/other{n}/prd.json": small for n in range(PROJECTS - 1)}
+        files["plan.md"] = "".join(f"### US-{n}: Story {n}\n- [ ] It works\n\n" for n in range(size))
+        world.project(*stories, files=files, calls=10**6)
+        world.env["TMUX_TMPDIR"] = folder
+        journal, commit = Journal(world.prd.with_name("journal.jsonl")), world.git("rev-parse", "HEAD")
+        journal.append(e.RunStarted(1, "ralph/p", 1, 100))
+        for number, name in enumerate(f"S-{n // 2}" for n in range(2 * done)):
+            history = [e.AttemptStarted(name, f"Build {name}", 0, f"{number:04}-{name}"), e.CallStarted(name, "claude")]
+            history += [e.CallEnded(name, 0.25), e.WorkSaved(name, "ref", commit), e.PhaseChanged(name, "checks")]
+            history += [e.Landing(name, commit, ["sh check.sh"], ["a"], "Done"), e.Landed(name)] * (number % 2)
+            for event in (*history, e.AttemptEnded(name, "landed" if number % 2 else "rejected", "why", "x" * 300)):
+                journal.append(event)
+        journal.append(e.RunEnded("stopped"))
+        yield world
+        world.close()
+
+
+def row(label, milliseconds):
+    print(f"| {label} | {' | '.join(f'{value:.0f}' for value in milliseconds)} |", flush=True)
+
+
+def commands():
+    with contextlib.ExitStack() as stack:
+        worlds = [stack.enter_context(project_of(size)) for size in SIZES]
+        for command in COMMANDS:
+            times = (median_time(world, command, size) for world, size in zip(worlds, SIZES, strict=True))
+            row(f"`{command.format(n='', last='N')}`", times)
+
+
+def median_time(world, command, size):
+    times = []
+    for number in range(5):
+        began = time.monotonic()
+        output = world.ralph(*command.format(n=number, last=size - 1).split(), code=None)
+        times.append(1000 * (time.monotonic() - began))
+        assert world.code in (0, 3), output
+    return statistics.median(times)
+
+
+def dashboard():
+    results = [screens(size) for size in SIZES]
+    for label in results[0]:
+        print(f"| {label} | {' | '.join(f'{result[label]:.3g}' for result in results)} |")
+
+
+def screens(size):
+    """In real tmux at 200x50, on a live run whose current log holds 1 GB."""
+    with project_of(size) as world:
+
+        def tmux(*args):
+            return subprocess.run(["tmux", "-u", *args], env=world.env, capture_output=True, text=True).stdout
+
+        def until_shown(text, *args):
+            began = time.monotonic()
+            args and tmux(*args)
+            while text not in tmux("capture-pane", "-p"):
+                assert time.monotonic() < began + 30, tmux("capture-pane", "-p")
+                time.sleep(0.01)
+            return round(1000 * (time.monotonic() - began))
+
+        def idle():
+            process = psutil.Process(int(tmux("display", "-p", "#{pane_pid}")))
+            time.sleep(2)
+            return process.cpu_percent(20), process.memory_info().rss / 1e6
+
+        world.script({"*": [HELD]})
+        world.spawn_until_busy()
+        log = max((world.prd.parent / "logs").glob("*-S-*.log"))
+        with log.open("ab") as file:
+            file.writelines([b"12:00:00 " + b"words " * 15 + b"\n"] * 10**7)
+        tmux("new-session", "-d", "-x", "200", "-y", "50", "-c", str(world.repo), "cat")
+        result = {
+            "Open a project, ms": until_shown("words", "respawn-pane", "-k", f"exec {shlex.join(RALPH)} monitor p")
+        }
+        result["Idle on a live run, % of a core"], result["Memory, MB"] = idle()
+        result["Open a story, ms"] = until_shown("esc Back", "send-keys", "Enter")
+        result["Open its log, ms"] = until_shown(log.name, "send-keys", "l")
+        until_shown("Criteria", "send-keys", "q"), until_shown("Stories", "send-keys", "q")
+        result["Filter, ms"] = until_shown(f" of {size}", "send-keys", "/7")
+        changes = []
+        for number in range(10):
+            Journal(world.prd.with_name("journal.jsonl")).append(e.Pause() if number % 2 == 0 else e.Resume())
+            changes.append(until_shown("is paused") if number % 2 == 0 else time.sleep(0.61) or 0)
+        result["A change shows (worst of 5), ms"] = max(changes)
+        result["Open all projects, ms"] = until_shown(
+            "50 projects", "respawn-pane", "-k", f"exec {shlex.join(RALPH)} monitor"
+        )
+        result["Idle on all projects, % of a core"] = idle()[0]
+        tmux("kill-server")
+        world.ralph("stop", "p", "--now")
+        until(lambda: not world.survivors())
+        return result
