@@ -43,7 +43,7 @@ def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict
     start, conflicts, remarks = tip, list[str](), []
     if earlier:
         start, conflicts = (earlier.commit, []) if earlier.base == tip else worktree.replay(earlier.commit, tip)
-        remarks += [conflict_note(job, earlier.base, tip, conflicts)] if conflicts else []
+        remarks += [conflict_note(job, earlier, tip, conflicts)] if conflicts else []
     worktree.checkout(start)
     if failure := job.bench.setup():
         remarks.append(f"Setting up this folder does not work. {explained(failure)}")

@@ -14,7 +14,7 @@ from ralph.loop.run import Job, Setback
 from ralph.store.events import CallEnded, CallStarted, Outcome
 from ralph.text import duration, money
 from ralph.workspace.branch import AGENT
-from ralph.workspace.fence import simple_commands
+from ralph.workspace.commands import placed_commands
 
 TRIES = 4
 RUNNERS = (
@@ -95,7 +95,8 @@ def _call_once(job: Job, purpose: str, prompt: Path, context: Path | None) -> An
         decision = run.gate.decide(run.plan.workers if purpose == "work" else run.plan.reviewers, time.time())
         if not isinstance(decision, Go) or job.cancelled.is_set():
             return None
-        agent, budget = decision.agent, run.gate.grant(story)
+        left = sum(not other.done for other in run.backlog.document.stories)
+        agent, budget = decision.agent, run.gate.grant(story, left)
         model = _model(job, agent, purpose)
         run.ledger.record(CallStarted(story, agent.name, model, purpose))
     mode = run.mode if purpose == "work" else reading_mode(agent, run.settings)
@@ -140,7 +141,7 @@ def _model(job: Job, agent: Agent, purpose: str) -> str | None:
 def _allowed_commands(job: Job) -> list[str]:
     run = job.run
     lines = [*run.policy.checks, *job.own_checks, *run.policy.setup_for(job.bench.declared())]
-    own = [*lines, *(" ".join(words) for line in lines for words in simple_commands(line))]
+    own = [*lines, *(" ".join(words) for line in lines for _, words in placed_commands(line))]
     allowed = [rule[5:-1].removesuffix("*").rstrip(": ") for rule in run.settings.allow if rule.startswith("Bash(")]
     return list(dict.fromkeys(filter(None, [*own, *RUNNERS, *allowed])))
 

@@ -117,7 +117,7 @@ def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:
         bench = Workbench(
             worktree, shell, Environment(repository), {}, policy.setup_for, seconds, lambda _: None, lambda: False
         )
-        if (failure := bench.setup()) and failure.verdict == Verdict.FAILED:
+        if failure := bench.setup():
             yield Finding(Level.FAULT, "setup", f"{summary(failure)}. Mend it, or set `setup`.\n{failure.output}")
             return
         checks = policy.for_tree(bench.declared())

@@ -75,14 +75,14 @@ class Gate:
             return Halt("stopped", f"max_cost of {money(settings.max_cost)} is reached")
         return None
 
-    def grant(self, story: str) -> float | None:
+    def grant(self, story: str, stories_left: int) -> float | None:
         """The dollars that a call may spend. Calls in flight together never get more than the run has left."""
         record, limits = self._state.records[story], []
         if self.story_cap:
             limits.append(self.story_cap - record.spend.dollars + record.dollars_forgiven)
         if self._settings.max_cost:
             left = self._settings.max_cost - self._state.run_spend.dollars - sum(self._granted.values())
-            limits.append(left / max(1, self._settings.jobs - len(self._granted)))
+            limits.append(left / max(1, min(self._settings.jobs, stories_left) - len(self._granted)))
         if limits:
             self._granted[story] = min(limits)
         return self._granted.get(story)

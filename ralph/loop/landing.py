@@ -9,6 +9,7 @@ from ralph.store.events import Outcome
 from ralph.text import one_line, printable, some
 from ralph.workspace import guards
 from ralph.workspace.loan import Work
+from ralph.workspace.repository import HOOK_BRANCH
 from ralph.workspace.results import Result
 
 SUBJECT_WIDTH = 72
@@ -17,7 +18,7 @@ SUBJECT_WIDTH = 72
 def land(job: Job, work: Work, claim: dict[str, str]) -> None:
     git, on_trust = job.worker.worktree.git, job.record.accepted
     changed = guards.changes(git, work.base, work.tree)
-    if job.record.had_conflict and (marked := guards.conflict_markers(git, work.base, work.tree)):
+    if job.record.had_conflict and (marked := guards.unresolved(git, work.base, work.tree)):
         reason = f"conflict markers are left in {some(marked)}"
         raise Setback(Outcome.REJECTED, reason, f"The work cannot land: {reason}. Resolve them, keeping both sides.")
     if not on_trust:
@@ -72,7 +73,9 @@ def _commit(job: Job, work: Work, claim: dict[str, str]) -> tuple[str, str]:
         raise Setback(Outcome.REJECTED, summary(failure), f"Setup does not work with this change. {explained(failure)}")
     if not job.worker.worktree.has_commit_hooks():
         return work.commit, work.tree  # `git commit` would only make the same commit again
-    made = job.bench.commit(work.base, commit_message(job, claim))
+    with job.run.check_lock:  # hooks often run the tests
+        branch = f"{job.run.branch.name}{HOOK_BRANCH}{job.worker.number}"
+        made = job.bench.commit(work, commit_message(job, claim), branch)
     if isinstance(made, Result):
         last_words = one_line(made.output.rpartition("\n")[2], 120)
         raise Setback(

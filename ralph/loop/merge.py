@@ -42,11 +42,14 @@ def merge(job: Job, work: Work, claim: dict[str, str], paths: list[str], review:
     raise _blame(job, work, ticket, outcome.fault if outcome else None)
 
 
-def conflict_note(job: Job, base: str, tip: str, conflicts: list[str]) -> str:
+def conflict_note(job: Job, work: Work, tip: str, conflicts: list[str]) -> str:
+    landed = _landed(job, work.base, tip, conflicts) or _landed(job, work.base, tip, [])
     return (
-        f"This story's work conflicts with what has landed since it began:\n{_landed(job, base, tip, conflicts)}\n"
+        f"This story's work conflicts with what has landed since it began:\n{landed}\n"
         f"The work is now on the new tip, with conflicts in {some(conflicts, 10)}. Between the markers, the HEAD "
-        "side is the landed code and the other side is this story's. Keep what both need, and remove the markers."
+        "side is the landed code and the other side is this story's. Keep what both need, and remove the markers. "
+        "A binary, deleted or moved file has no markers: get this story's version with "
+        f"`git show {work.commit[:12]}:PATH`, and leave no file with a ~ in its name."
     )
 
 

@@ -15,7 +15,7 @@ from ralph.store.project import candidates
 from ralph.text import count, money, some
 from ralph.workspace import sandbox
 from ralph.workspace.detect import Check
-from ralph.workspace.products import BUILT, COSTLY, is_cache
+from ralph.workspace.products import BUILT, DEPENDENCIES, is_cache
 from ralph.workspace.repository import within
 from ralph.workspace.results import Result, Verdict
 from ralph.workspace.workbench import Workbench
@@ -84,7 +84,7 @@ def _prepare(run: Run, benches: list[Workbench], tip: str, pool: ThreadPoolExecu
     else:
         run.ledger.notice("Checks: none found. Until there is one, stories are shown as unchecked.")
     for bench, failure in zip(benches, list(pool.map(Workbench.setup, benches)), strict=True):
-        if failure and failure.verdict != Verdict.ABSENT:
+        if failure:
             raise RalphError(
                 f"Setup does not work: {summary(failure)}.\n{failure.output}\n{_lacking(run, bench)}"
                 "Mend it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none)."
@@ -119,7 +119,7 @@ def _lacking(run: Run, bench: Workbench) -> str:
     missing = [
         path
         for path in run.plan.repository.ignored()
-        if not (is_cache(path) or within(path, ours) or path.strip("/") in BUILT | COSTLY)
+        if not (is_cache(path) or within(path, ours) or path.strip("/") in BUILT | DEPENDENCIES)
         and not (bench.worktree.path / path).exists()
     ]
     if not missing:

@@ -42,6 +42,8 @@ def _save_stranded_work(run: Run) -> None:
             run.ledger.record(WorkSaved(loan.story, ref, work.base, claim, work.left_out, had_conflict=True))
             loan.end()
             run.ledger.notice(f"Kept the interrupted work on {loan.story}.")
+        if not worktree.path.name.startswith(run.project.key):
+            worktree.remove()  # from before the repository was moved
 
 
 def _finish_landings(run: Run) -> None:

@@ -34,7 +34,9 @@ Show = Callable[[str, str], None]
 
 
 def worktrees_of(project: Project, repository: Repository) -> list[Worktree]:
-    return [Worktree(repository, path) for path in sorted((state_home() / "worktrees").glob(f"{project.key}-*"))]
+    namesakes = (state_home() / "worktrees").glob(f"{project.name}-{'[0-9a-f]' * 10}-*")
+    worktrees = (Worktree(repository, path) for path in sorted(namesakes))
+    return [worktree for worktree in worktrees if worktree.path.name.startswith(project.key) or worktree.is_orphaned()]
 
 
 class Worker:

@@ -41,9 +41,10 @@ PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "to
 MANIFESTS = frozenset(
     (
         *("package.json", "composer.json", "composer.lock", "Cargo.toml", "Cargo.lock", "go.mod", "go.sum"),
-        *("Gemfile", "Gemfile.lock", ".gitmodules", *NODE_LOCKS, *PYTHON_LOCKS, *PYTHON_MANIFESTS),
+        *("Gemfile", "Gemfile.lock", *NODE_LOCKS, *PYTHON_LOCKS, *PYTHON_MANIFESTS),
     )
 )
+INSTALLED = ("node_modules/[!.]*", "node_modules/@*/*", ".venv/lib/*/site-packages/*.dist-info")
 LINT_SCRIPTS = ("typecheck", "type-check", "check-types", "lint", "analyse", "phpstan")
 PYTHON_TOOLS = ("ruff", "mypy", "pytest")
 DEV_GROUPS = ("dev", "test", "tests", "testing", "lint", "typing")
@@ -75,8 +76,6 @@ class Declared:
     def setup(self, checks: Sequence[str] | None = None) -> list[str]:
         """With configured `checks`, only the Python tools that they name are installed."""
         commands = []
-        if self._text(".gitmodules").strip():
-            commands.append("git submodule update --init --recursive")
         if "package.json" in self._names:
             commands += self._node_manager()[1]
         if "composer.json" in self._names:
@@ -85,12 +84,12 @@ class Declared:
         return commands + self._python_setup(tools)
 
     def fingerprint(self, commands: list[str]) -> str:
-        """Changes whenever setup should run again."""
-        digest = hashlib.sha256(json.dumps(commands).encode())
-        if commands:
-            for name in self._tracked():
-                if name.rpartition("/")[2] in MANIFESTS and (self._folder / name).is_file():
-                    digest.update((self._folder / name).read_bytes())
+        """Changes whenever setup should run again: also when an agent installs a package without declaring it."""
+        installed = (path.name for pattern in INSTALLED for path in self._folder.glob(pattern))
+        digest = hashlib.sha256(json.dumps([commands, sorted(installed)]).encode())
+        for name in self._tracked():
+            if name.rpartition("/")[2] in MANIFESTS and (self._folder / name).is_file():
+                digest.update((self._folder / name).read_bytes())
         return digest.hexdigest()
 
     def _node_manager(self) -> tuple[str, list[str]]:
@@ -172,7 +171,7 @@ class Declared:
         groups = pyproject.get("dependency-groups", {})
         wanted += [need for name in DEV_GROUPS for need in groups.get(name, [])]
         packages = shlex.join([word for word in wanted if isinstance(word, str)] + tools)
-        install = f"python3 -m venv .venv && .venv/bin/pip install -q {packages}"
+        install = f"python3 -m venv --clear .venv && .venv/bin/pip install -q {packages}"
         if wanted:
             return [install]
         # Nothing is declared, so the project counts on what the user has, if that is enough.

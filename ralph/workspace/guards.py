@@ -8,13 +8,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ralph.workspace import testfiles
-from ralph.workspace.fence import simple_commands
+from ralph.workspace.commands import placed_commands
 from ralph.workspace.git import Git
 
 _RUNNERS = {"npm": "package.json", "pnpm": "package.json", "yarn": "package.json", "bun": "package.json"}
 _RUNNERS |= {"composer": "composer.json", "make": "Makefile"}
 # A test that vanishes while a new one has this much of its text was renamed or moved.
 _ALIKE = 0.75
+_ALL_PACKAGES = re.compile(r"workspace|--recursive|\s-r\b|\s-ws\b")
+Test = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,11 @@ def changes(git: Git, old: str, new: str) -> list[Change]:
     return found
 
 
-def conflict_markers(git: Git, old: str, new: str) -> list[str]:
-    return git.paths("diff-tree", "-r", "-z", "--name-only", "-G^(<{7}|>{7}) ", "--diff-filter=AM", old, new)
+def unresolved(git: Git, old: str, new: str) -> list[str]:
+    """The files with conflict markers, and those that git set aside under names such as `file~1a2b3c4 (subject)`."""
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM")
+    marked = git.paths(*listing, "--text", "-G^(<{7}|>{7}) ", old, new)
+    return marked + [path for path in git.paths(*listing, old, new) if re.search(r"~(HEAD$|[0-9a-f]{7,} \()", path)]
 
 
 def weakenings(git: Git, changed: list[Change], enforced: Iterable[str]) -> list[str]:
@@ -55,12 +60,12 @@ def _weakened_tests(git: Git, changed: list[Change]) -> Iterator[str]:
         before, after = testfiles.tests_in(old), testfiles.tests_in(new)
         had, has = Counter(name for name, _ in before), Counter(name for name, _ in after)
         gone, come = had - has, has - had
-        vanished += [(change.old_path, name, text) for name, text in before if name in gone and name not in has]
-        appeared += [(name, text) for name, text in after if name in come]
-        if change.kind == "D" and len(before) == 1 and old.strip() and testfiles.is_test_file(change.old_path):
+        vanished += [(change.old_path, *test) for test in _without_twins(before, after, gone)]
+        appeared += _without_twins(after, before, come)
+        if change.kind == "D" and not _has_tests(before) and old.strip() and testfiles.is_test_file(change.old_path):
             yield f"{change.old_path}: the test file was deleted"
         hidden = testfiles.is_test_file(change.old_path) and not testfiles.is_test_file(change.path)
-        if hidden and len(before) > 1 and not change.path.endswith(".rs") and "__tests__/" not in change.path:
+        if hidden and _has_tests(before) and not change.path.endswith(".rs") and "__tests__/" not in change.path:
             yield f"{change.old_path}: renamed to {change.path}, where no test runner looks"
         existing = "".join(text for name, text in after if name in had)
         if change.kind != "A" and len(testfiles.SKIP.findall(existing)) > len(testfiles.SKIP.findall(old)):
@@ -74,7 +79,7 @@ def _weakened_tests(git: Git, changed: list[Change]) -> Iterator[str]:
     }
     for path, name, text in vanished:
         heir = next((test for test in appeared if test[0] == name), None)
-        if heir := heir or next((test for test in appeared if _alike(text, test[1])), None):
+        if heir := heir or next((test for test in appeared if _likeness(text, test[1]) >= _ALIKE), None):
             appeared.remove(heir)
             if len(testfiles.SKIP.findall(heir[1])) > len(testfiles.SKIP.findall(text)):
                 yield f"{path}: the test {name!r} is now skipped"
@@ -82,16 +87,32 @@ def _weakened_tests(git: Git, changed: list[Change]) -> Iterator[str]:
             yield f"{path}: the test {name!r} was deleted"
 
 
+def _has_tests(parts: list[tuple[str, str]]) -> bool:
+    return any(testfiles.names_a_test(name) for name, _ in parts)
+
+
+def _without_twins(these: list[Test], those: list[Test], surplus: Counter[str]) -> list[Test]:
+    """Where two classes each have a test of one name, the surplus is the one least like any on the other side."""
+    found = []
+    for name, number in surplus.items():
+        others = [text for other, text in those if other == name]
+        namesakes = [test for test in these if test[0] == name and testfiles.names_a_test(name)]
+        found += sorted(namesakes, key=lambda test: max((_likeness(test[1], o) for o in others), default=0))[:number]
+    return found
+
+
 def _rewritten_scripts(git: Git, changed: list[Change], enforced: Iterable[str]) -> Iterator[str]:
     for change in changed:
-        if change.old_path not in _RUNNERS.values() or change.kind == "A":
+        folder, _, manifest = change.old_path.rpartition("/")
+        if manifest not in _RUNNERS.values() or change.kind == "A":
             continue
-        read = _make_targets if change.old_path == "Makefile" else _json_scripts
+        read = _make_targets if manifest == "Makefile" else _json_scripts
         old, new = read(_text(git, change.old_blob)), read(_text(git, change.blob))
-        names = [name for command in enforced for name in _scripts_run_by(command, change.old_path)]
+        reaching = [command for command in enforced if folder in command or _ALL_PACKAGES.search(command)]
+        names = [name for command in reaching for name in _scripts_run_by(command, manifest)]
         for name in names:  # grows as scripts turn out to call others
             steps = old.get(name, [])
-            called = (other for step in steps for other in _scripts_run_by(step, change.old_path))
+            called = (other for step in steps for other in _scripts_run_by(step, manifest))
             names += [other for other in dict.fromkeys(called) if other not in names]
             now = new.get(name, [])
             if not set(steps) <= set(now) or any(re.match(r"exit\b", step) for step in set(now) - set(steps)):
@@ -99,7 +120,7 @@ def _rewritten_scripts(git: Git, changed: list[Change], enforced: Iterable[str])
 
 
 def _scripts_run_by(command: str, manifest: str) -> Iterator[str]:
-    for program, *words in simple_commands(command):
+    for _, (program, *words) in placed_commands(command):
         if _RUNNERS.get(program) == manifest:
             yield from (word for word in words if word not in ("run", "run-script"))
         elif program.startswith("@"):
@@ -128,9 +149,9 @@ def _text(git: Git, blob: str) -> str:
     return (git.ask("cat-file", "blob", blob) or "") if blob.strip("0") else ""
 
 
-def _alike(old: str, new: str) -> bool:
+def _likeness(old: str, new: str) -> float:
     old_words, new_words = (re.findall(r"\w+|\S", text)[:2000] for text in (old, new))
-    return difflib.SequenceMatcher(None, old_words, new_words, autojunk=False).ratio() >= _ALIKE
+    return difflib.SequenceMatcher(None, old_words, new_words, autojunk=False).ratio()
 
 
 def _line_of(marker: re.Pattern[str], old: str, new: str) -> int:

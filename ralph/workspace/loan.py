@@ -6,23 +6,16 @@ finds and saves the work of one that died at any moment in between.
 
 import json
 import os
-import shutil
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ralph import files
 from ralph.workspace.fence import Fence
-from ralph.workspace.products import BUILT, COSTLY
-from ralph.workspace.worktree import Survey, Worktree, delete
+from ralph.workspace.sieve import Sieve
+from ralph.workspace.worktree import Survey, Worktree
 
 VERSION = 1
-# Claude's sandbox mounts over these. After a kill they stay behind as empty files.
-_PLACEHOLDERS = (
-    *(".bash_profile", ".bashrc", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile"),
-    *(".ripgreprc", ".vscode", ".zprofile", ".zshrc", ".claude"),
-)
 
 
 @dataclass(frozen=True)
@@ -67,14 +60,14 @@ class Loan:
         worktree = self.worktree
         worktree.repair()
         forced = self._take_back_index()
+        sieve = Sieve(worktree, self.base, fence, aside)
+        sieve.undo_submodule_changes()
         survey = worktree.survey()
-        if not (survey.changed or survey.untracked) and self._return_to_own_branch(survey):
+        idle = not survey.changed and all(map(worktree.products.stays, survey.untracked))
+        if (idle and self._return_to_own_branch(survey)) or sieve.unnest(survey):
             survey = worktree.survey()
-        if nested := [path for path in survey.untracked if path.endswith("/") and not worktree.products.stays(path)]:
-            for folder in nested:  # a scaffolder ran `git init`; git would commit a link and no files
-                self._set_aside(f"{folder}.git", aside)
-            survey = worktree.survey()
-        left_out = list(self._sort(survey, forced, fence, aside))
+        survey.changed = self._without_phantoms(survey.changed)
+        sieve.sort(survey, forced)
         base = self.base
         if survey.head != base:
             base = worktree.git.ask("merge-base", base, survey.head) or base
@@ -85,7 +78,7 @@ class Loan:
             worktree.git("update-ref", "--no-deref", "--create-reflog", "--stdin", stdin=moves)
         worktree.discard(set(empty.result()) - worktree.products.folders)  # git stores none, so no check may see one
         worktree.at = commit
-        return Work(commit, tree, base, left_out)
+        return Work(commit, tree, base, sieve.left_out)
 
     def end(self) -> None:
         _terms(self.worktree).unlink(missing_ok=True)
@@ -111,54 +104,16 @@ class Loan:
         self._take_back_index()
         return True
 
-    def _sort(self, survey: Survey, forced: set[str], fence: Fence, aside: Path) -> Iterator[str]:
-        """Stages what may be committed, and yields a line for each path that may not."""
-        worktree, products = self.worktree, self.worktree.products
-        forced = {path for path in forced - {*survey.changed} if os.path.lexists(worktree.path / path)}
-        new = [path for path in dict.fromkeys([*survey.untracked, *forced]) if not products.stays(path)]
-        deleted = {PurePosixPath(path).name for path in survey.changed if not os.path.lexists(worktree.path / path)}
-        keep, undo = [], []
-        for path, is_new in [*((path, False) for path in survey.changed), *((path, True) for path in new)]:
-            file = worktree.path / path
-            if is_new and path.split("/")[0] in _PLACEHOLDERS and file.is_file() and not file.stat().st_size:
-                worktree.discard([path])
-                continue
-            if fence.protects(path):
-                why = "protected"
-            elif fence.allows(path):
-                why = None
-            elif path in fence.scripts and worktree.git.resolve(f"{self.base}:{path}"):
-                why = "a check runs it"
-            elif is_new and path in products.passing:
-                why = "a check makes it"
-            else:
-                why = None if is_new and file.name in deleted else fence.objection(file, is_new)
-            if not why:
-                keep.append(path)
-                continue
-            self._set_aside(path, aside)
-            undo += [path] * (not is_new)
-            yield f"{path} ({why})"
-        worktree.stage(keep)
-        worktree.restore(undo)
-        # The checks must not pass thanks to a file that the branch will lack.
-        for path in survey.ignored:
-            parts = set(PurePosixPath(path).parts)
-            if products.stays(path) or parts & COSTLY or any(name.startswith(path) for name in forced):
-                continue
-            if parts & BUILT:
-                worktree.discard([path])
-            else:
-                self._set_aside(path, aside)
-                yield f"{path} (ignored by git)"
+    def _without_phantoms(self, changed: list[str]) -> list[str]:
+        """Git calls an untouched file changed when its line endings do not fit .gitattributes."""
+        git, lent_at = self.worktree.git, _terms(self.worktree).stat().st_ctime_ns
 
-    def _set_aside(self, path: str, aside: Path) -> None:
-        source, target = self.worktree.path / path, aside / path
-        if os.path.lexists(source):
-            delete(target)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, target)
-            self.worktree.prune(source.parent)
+        def untouched(path: str) -> bool:
+            if not (self.worktree.path / path).is_file() or (self.worktree.path / path).lstat().st_ctime_ns >= lent_at:
+                return False
+            return git.ask("hash-object", "--no-filters", "--", path) == git.resolve(f":0:{path}")
+
+        return [path for path in changed if not untouched(path)]
 
 
 def _terms(worktree: Worktree) -> Path:

@@ -11,6 +11,8 @@ from ralph.text import one_line
 from ralph.workspace.git import Git, GitError, clean_environment, nul_separated
 from ralph.workspace.keeper import MARKER
 
+# In the name of the branch that a worktree is on for as long as the hooks run.
+HOOK_BRANCH = "-ralph-worker"
 ALWAYS_INCLUDED = ".claude/settings.local.json"
 
 
@@ -84,7 +86,7 @@ class Repository:
 
     def refs(self) -> dict[str, str]:
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/stash")
-        return dict(line.split(" ") for line in lines.splitlines())
+        return dict(line.split(" ") for line in lines.splitlines() if HOOK_BRANCH not in line)
 
     def moved_since(self, before: dict[str, str], apart_from: Iterable[str]) -> list[str]:
         now, ours = self.refs(), {f"refs/heads/{branch}" for branch in apart_from}
@@ -98,7 +100,9 @@ class Repository:
         """Only for refs that are Ralph's alone, once every process of the dead run is gone."""
         for lock in (self.common_dir / "refs/ralph" / project).glob("**/*.lock"):
             lock.unlink()
-        (self.common_dir / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
+        ref = self.common_dir / "refs/heads" / branch
+        for lock in (ref.with_name(f"{ref.name}.lock"), *ref.parent.glob(f"{ref.name}{HOOK_BRANCH}*.lock")):
+            lock.unlink(missing_ok=True)
 
     def _push_urls(self) -> list[str]:
         return [line for line in self.git("remote", "-v").splitlines() if line.endswith(" (push)")]

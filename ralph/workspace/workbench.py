@@ -1,7 +1,8 @@
 """A worktree with a shell: running setup, hooks and checks there, and tidying up after them."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -10,9 +11,12 @@ from ralph.text import duration
 from ralph.workspace import git
 from ralph.workspace.detect import Declared
 from ralph.workspace.environment import Environment
+from ralph.workspace.loan import Work
 from ralph.workspace.results import Excerpt, Result, Verdict, judge
 from ralph.workspace.shell import Shell
 from ralph.workspace.worktree import Survey, Worktree
+
+UPDATE_SUBMODULES = "git submodule update --init --recursive --force"
 
 
 @dataclass
@@ -39,24 +43,23 @@ class Workbench:
         """Installs dependencies unless that was done for these manifests. Returns the failure, if any."""
         worktree, declared = self.worktree, self.declared()
         self._copy_included()
+        if worktree.submodules() and (failure := self._first_failure([UPDATE_SUBMODULES])):
+            return failure
         commands = self.setup_for(declared)
-        fingerprint = declared.fingerprint(commands)
-        if not commands or fingerprint == worktree.products.fingerprint:
+        if not commands or declared.fingerprint(commands) == worktree.products.fingerprint:
             return None
-        failure = worktree.hook_setting = None  # tools such as husky install their hooks now
+        worktree.hook_setting = None  # tools such as husky install their hooks now
+        succeeded = False
         try:
-            results = (self._run(command, ["sh", "-c", command]) for command in commands)
-            failure = next((result for result in results if result.exit_code), None)
-        except Cancelled:
-            fingerprint = ""
-            raise
+            failure = self._first_failure(commands)
+            succeeded = failure is None
         finally:
             if (worktree.path / ".venv").is_dir():
                 (worktree.path / ".venv/.gitignore").write_text("*\n")  # spares git a walk through it
             survey = worktree.survey()
             worktree.restore(survey.changed)
-            made = survey.untracked + survey.ignored
-            worktree.products.after_setup(made, worktree.empty_folders(), "" if failure else fingerprint)
+            fingerprint = declared.fingerprint(commands) if succeeded else ""
+            worktree.products.after_setup(survey.untracked + survey.ignored, worktree.empty_folders(), fingerprint)
         return failure
 
     def check(self, command: str, wrapper: Sequence[str] = ()) -> Result:
@@ -73,30 +76,53 @@ class Workbench:
         return result
 
     def tidy(self) -> None:
-        survey, self._leftovers = self._leftovers, Survey()
-        made = [path for path in survey.untracked if not self.worktree.products.stays(path)]
-        self.worktree.products.after_checks(survey.ignored, made)
+        made, self._leftovers = self.worktree.leftovers(self._leftovers), Survey()
+        self.worktree.products.after_checks(made)
         self.worktree.discard(made)
 
-    def commit(self, base: str, message: str) -> tuple[str, str] | Result:
-        """Commits the files on `base` with the repository's hooks. Returns the commit and its tree, or the failure."""
+    def commit(self, work: Work, message: str, branch: str) -> tuple[str, str] | Result:
+        """Commits the work again, with the repository's hooks. Returns the commit and its tree, or the failure."""
         worktree = self.worktree
-        worktree.move_head(base)
         file = worktree.git_dir / "ralph-message"
         file.write_bytes(message.encode(errors="replace"))
-        argv = ["git", *git.OPTIONS, "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-F", str(file)]
-        result = self._run("git commit", argv)
-        self._leftovers = worktree.survey()
-        if self._leftovers.changed:  # a hook has reformatted files
-            worktree.stage(self._leftovers.changed)
-            result = self._run("git commit", argv + ["--amend"] * (result.exit_code == 0))
-            self._leftovers = worktree.survey()
-            worktree.restore(self._leftovers.changed)
+        argv = ["git", *git.OPTIONS, "-c", f"core.hooksPath={worktree.hooks()[0]}", "commit", "--quiet"]
+        argv += ["--allow-empty", "--cleanup=whitespace", "-F", str(file)]
+        with self._on_branch(branch, work.base):
+            result = self._run("git commit", argv)
+            if reformatted := worktree.survey().changed:
+                worktree.stage(reformatted)
+                result = self._run("git commit", argv + ["--amend"] * (result.exit_code == 0))
+            # A hook that runs `git add -A` sweeps up what setup made.
+            added = worktree.git.paths("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", work.tree)
+            if not result.exit_code and (swept_up := git.nul_separated(filter(worktree.products.stays, added))):
+                worktree.git("update-index", "--force-remove", "-z", "--stdin", stdin=swept_up)
+                worktree.git("commit", "--quiet", "--amend", "--no-edit", "--allow-empty")
+        self._leftovers = survey = worktree.survey()
+        worktree.restore(survey.changed)
         self.tidy()
         if result.exit_code:
             return result
-        worktree.at = worktree.git("rev-parse", "HEAD")
-        return worktree.at, worktree.git.tree_of(worktree.at)
+        worktree.at = None if survey.staged else survey.head
+        return survey.head, worktree.git.tree_of(survey.head)
+
+    @contextmanager
+    def _on_branch(self, branch: str, commit: str) -> Iterator[None]:
+        """Many hooks read the branch's name, and fail without one."""
+        worktree, ref = self.worktree, f"refs/heads/{branch}"
+        worktree.at = None
+        worktree.git("update-ref", ref, commit)
+        worktree.git("symbolic-ref", "HEAD", ref)
+        try:
+            yield
+        finally:
+            worktree.repair()
+            worktree.move_head(worktree.git("rev-parse", "HEAD"))
+            worktree.git("update-ref", "-d", ref)
+
+    def _first_failure(self, commands: list[str]) -> Result | None:
+        """A command whose manifest no story has written yet is no failure."""
+        results = (self._run(command, ["sh", "-c", command]) for command in commands)
+        return next((result for result in results if result.verdict == Verdict.FAILED), None)
 
     def _copy_included(self) -> None:
         repository, products = self.worktree.repository, self.worktree.products
@@ -123,4 +149,4 @@ class Workbench:
         if ended.timed_out:
             why = f"[timed out after {duration(self.seconds)}; check_timeout sets the limit]"
             return Result(label, Verdict.FAILED, ended.code or 124, f"{excerpt.text()}\n{why}".strip())
-        return judge(label, ended.code, excerpt.text(), self.worktree.path)
+        return judge(label, ended.code, excerpt, self.worktree.path)

@@ -35,11 +35,15 @@ class Worktree:
         self.path = path
         self.git = repository.git.at(path)
         self.git_dir = repository.common_dir / "worktrees" / path.name
-        self.products = Products(self.git_dir / "ralph-products.json")
+        self.products = self._load_products()
         self.at: str | None = None
         """The commit that HEAD, the index and the files are known to match."""
         self.hook_setting: tuple[Path, bool] | None = None
-        """Where the hooks are, and whether git is set to sign commits or to run hooks of its configuration."""
+
+    def is_orphaned(self) -> bool:
+        """Whether it is this repository's, but was made before the repository's folder was moved."""
+        pointer = self.path / ".git"
+        return self.exists() and pointer.is_file() and not Path(os.fsdecode(pointer.read_bytes()[8:].strip())).exists()
 
     def exists(self) -> bool:
         return self.path.is_dir() and (self.git_dir / "index").is_file()
@@ -53,7 +57,7 @@ class Worktree:
             fcntl.flock(lock, fcntl.LOCK_EX)  # git stumbles over another worktree that is half made
             self.repository.git("worktree", "add", "--force", "--detach", "--no-checkout", str(self.path), commit)
         self.git("read-tree", "--reset", "-u", commit)
-        self.products = Products(self.products.path)
+        self.products = self._load_products()
         self.at = commit
 
     def remove(self) -> None:
@@ -92,13 +96,26 @@ class Worktree:
         folders = (path for path in others if path.endswith("/"))
         return [path for path in folders if not any(names for _, _, names in os.walk(self.path / path))]
 
+    def submodules(self) -> dict[str, str]:
+        """Each one's path and commit."""
+        if not (self.path / ".gitmodules").exists():
+            return {}
+        entries = (entry.partition("\t") for entry in self.git.paths("ls-files", "-z", "--stage"))
+        return {path: header.split()[1] for header, _, path in entries if header.startswith("160000")}
+
     def has_commit_hooks(self) -> bool:
+        folder, always = self.hooks()
+        return always or any(os.access(folder / name, os.X_OK) for name in _COMMIT_HOOKS)
+
+    def hooks(self) -> tuple[Path, bool]:
+        """Where they are, and whether git is set to sign commits or to run hooks of its configuration."""
         if self.hook_setting is None:
             configured = self.git.ask("config", "--get-regexp", r"^(commit\.gpgsign$|hook\.)")
             hooks = Git(self.path, self.git.env, hooks=True)("rev-parse", "--git-path", "hooks")
-            self.hook_setting = self.path / hooks, bool(configured)
-        folder, always = self.hook_setting
-        return always or any(os.access(folder / name, os.X_OK) for name in _COMMIT_HOOKS)
+            # An ignored folder, such as husky's, may exist in the user's checkout alone.
+            home = self.path if (self.path / hooks).is_dir() else self.repository.root
+            self.hook_setting = home / hooks, bool(configured)
+        return self.hook_setting
 
     def checkout(self, commit: str) -> None:
         """Exactly this commit's files, beside what setup installed. Unsaved work is gone after this."""
@@ -109,8 +126,14 @@ class Worktree:
         self.repair()
         self.git("checkout", "--quiet", "--force", "--detach", commit)
         if not known_clean:
-            self.discard(path for path in self.survey().untracked if not self.products.stays(path))
+            self.discard(self.leftovers(self.survey()))
         self.at = commit
+
+    def leftovers(self, survey: Survey) -> list[str]:
+        """What lies here beside the commit's files and what setup made."""
+        return [path for path in survey.untracked if not self.products.stays(path)] + self.products.strays(
+            survey.ignored
+        )
 
     def move_head(self, commit: str) -> None:
         """Leaves the files and the index as they are."""
@@ -155,6 +178,9 @@ class Worktree:
             self.git.fail(picked)
         self.at = self.git("rev-parse", "HEAD")
         return self.at, conflicts
+
+    def _load_products(self) -> Products:
+        return Products(self.path, self.git_dir / "ralph-products.json")
 
 
 def delete(path: Path) -> None:

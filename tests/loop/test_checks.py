@@ -107,6 +107,32 @@ def test_the_checks_see_exactly_the_tree_that_lands(world, trick):
     assert world.landed() == [] if "flag" not in trick else world.show("flag") == "on"
 
 
+def test_what_an_earlier_check_built_cannot_make_a_later_one_pass(world):
+    files = {".gitignore": "built/\n", "src/util": ""}
+    acts = {"A": [act("mv src/util src/helpers")]}
+    world.project(checks=["mkdir -p built; cp src/* built; test -e built/util"], files=files, acts=acts)
+    world.start("--once", code=3)
+    assert world.landed() == []
+
+
+def test_ignored_source_files_are_set_aside_whatever_their_folder_is_called(world):
+    files = {".gitignore": "build/\nvendor/\n"}
+    acts = {"A": [act(f"mkdir -p src/build src/vendor; touch src/build/a src/vendor/b; {WORK}")]}
+    output = world.project(checks=["test ! -e src"], files=files, acts=acts).start()
+    assert "src/build/ (ignored by git)" in output and list(world.home.glob("**/left-out/A/src/vendor/b"))
+
+
+def test_a_package_that_the_agent_installs_without_declaring_it_is_gone_for_the_checks(world):
+    setup = "rm -rf node_modules; mkdir -p node_modules/declared"
+    acts = {"A": [act(f"mkdir node_modules/undeclared; {WORK}")]}
+    world.project(setup=[setup], checks=["test ! -e node_modules/undeclared"], acts=acts).start()
+    assert len(world.calls()) == 1
+
+
+def test_setup_whose_manifest_does_not_exist_yet_holds_no_story_up(world):
+    assert "A landed" in world.project(setup=["make install"]).start()
+
+
 def test_one_check_cannot_mend_the_tree_for_the_next(world):
     checks = ["if [ -e work ]; then echo fixed > work/A.txt; fi", "sh check.sh"]
     world.project(checks=checks, acts={"A": [act("mkdir work; echo BROKEN > work/A.txt")]}).start("--once", code=3)

@@ -161,3 +161,47 @@ def test_clean_removes_worktrees_and_keeps_parked_work(world):
     assert len(world.git("worktree", "list").splitlines()) == 1
     world.ralph("accept", "p", "A")
     assert "work/A.txt" in world.files()
+
+
+def test_hooks_have_a_branch_sweep_up_nothing_and_run_from_an_ignored_folder(world):
+    world.project(setup=["touch made-by-setup"], files={".gitignore": ".husky/\n"})
+    hook = '#!/bin/sh -e\ngit add -A\ngit symbolic-ref --short HEAD > "$HOME/branch"\n'
+    world.write(".husky/_/pre-commit", hook).chmod(0o755)
+    world.git("config", "core.hooksPath", ".husky/_")
+    world.start()
+
+    assert (world.home / "branch").read_text().startswith(BRANCH)
+    assert world.git("diff", "--name-only", "main", BRANCH) == "work/A.txt"
+    assert world.git("branch", "--format=%(refname:short)").split() == ["main", BRANCH]
+
+
+def test_line_endings_that_git_would_normalise_are_not_the_agents_work(world):
+    world.project(files={"a.txt": "old\r\n"}, acts={"A": [act("")]}).write(".gitattributes", "*.txt text\n")
+    world.git("add", ".gitattributes")
+    world.git("commit", "-qm", "Attributes")
+    world.start(code=3)
+    assert world.landed() == []
+
+
+def test_a_submodule_follows_the_branch_and_changes_inside_it_are_left_out(world):
+    world.git("config", "--global", "protocol.file.allow", "always")
+    world.git("init", "-q", library := str(world.folder / "library"))
+    world.git("-C", library, "commit", "-q", "--allow-empty", "-m", "One")
+    world.git("submodule", "add", "-q", library, "lib")
+    world.project("A", "B", checks=["test ! -e lib/patched"], acts={"B": [act(f"touch lib/patched; {WORK}")]})
+    world.start("--once", code=3)
+    world.git("merge", "-q", BRANCH)
+    world.git("-C", library, "commit", "-q", "--allow-empty", "-m", "Two")
+    world.git("submodule", "update", "-q", "--remote")
+    world.commit({}, "Bump")
+
+    assert "lib (a submodule)" in world.start()
+    assert world.git("diff", "--name-only", "main", BRANCH) == "work/B.txt"
+
+
+def test_interrupted_work_is_found_after_the_repository_has_moved(world):
+    run = world.project(acts={"A": [HELD, act()]}).spawn_until_busy()
+    run.kill(), run.wait()
+    world.repo = world.repo.rename(world.folder / "moved")
+    world.start()
+    assert "half.txt" in world.files() and len(world.git("worktree", "list").splitlines()) == 2

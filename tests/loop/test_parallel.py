@@ -51,11 +51,13 @@ def test_a_conflict_goes_back_with_both_sides_and_no_marker_lands(world):
         "A": [act(after("B") + "echo a > list.txt")],
         "B": [act(mark("B") + after_landing("A") + "echo b > list.txt"), act(WORK), act("printf 'a\\nb' > list.txt")],
     }
-    world.project("A", "B", files={"list.txt": "\n"}, acts=acts, max_attempts=2).start("--jobs", "2")
+    world.project("A", "B", files={"list.txt": "\n", ".gitattributes": "*.txt -diff"}, acts=acts, max_attempts=2).start(
+        "--jobs", "2"
+    )
 
     assert "feat: [A] Build A" in world.calls("B")[1].prompt and "conflicts in list.txt" in world.calls("B")[1].prompt
     assert "conflict markers are left in list.txt" in world.calls("B")[2].prompt
-    assert world.show("list.txt") == "a\nb" and "<<<<" not in world.git("log", "-p", BRANCH)
+    assert world.show("list.txt") == "a\nb" and "<<<<" not in world.git("log", "-p", "--text", BRANCH)
 
 
 def test_a_failure_only_in_combination_is_explained_and_is_no_failed_attempt(world):
@@ -71,5 +73,6 @@ def test_a_failure_only_in_combination_is_explained_and_is_no_failed_attempt(wor
 
 def test_serial_checks_never_overlap(world):
     check = 'mkdir "$HOME/port" && sleep 0.15 && rmdir "$HOME/port"'
-    world.project(*"ABCD", checks=[check], serial_checks=True, permissions="edits").start("--jobs", "4")
+    world.project(*"ABCD", checks=[check], serial_checks=True, permissions="edits").hook("pre-commit", check)
+    world.start("--jobs", "4")
     assert len(world.calls()) == 4

@@ -6,7 +6,7 @@ from ralph.workspace.detect import Declared
 from ralph.workspace.results import Excerpt, Verdict, judge
 
 PACKAGE = json.dumps({"scripts": {"test": "x", "lint": "x", "dev": "x"}, "dependencies": {"a": "1"}})
-VENV = "python3 -m venv .venv && .venv/bin/pip install -q"
+VENV = "python3 -m venv --clear .venv && .venv/bin/pip install -q"
 LIBRARY = '[build-system]\n[project.optional-dependencies]\ndev = ["pytest"]\n[tool.ruff]\n[tool.mypy]\nfiles = "a"'
 
 
@@ -65,12 +65,20 @@ def test_nothing_is_installed_for_checks_that_do_not_need_it(tmp_path):
         ("npm test", 1, "expected 'no tests found'", Verdict.FAILED),
         ("sh ci.sh", 127, "cannot open ci.sh", Verdict.FAILED),
         ("make -C sub test", 2, "Error 1", Verdict.FAILED),
+        ("npm test", 1, "ℹ tests 0\nℹ tests 2\nℹ fail 1", Verdict.FAILED),
+        ("npm test", 0, "ℹ tests 2\nℹ tests 0", Verdict.PASSED),
+        ("npm run lint", 1, 'npm error Missing script: "lint"', Verdict.ABSENT),
+        ("npm test", 1, 'npm error Missing script: "build"', Verdict.FAILED),
+        ("cd web && npm test", 2, "can't cd to web", Verdict.ABSENT),
         ("npm test", 0, "ok", Verdict.PASSED),
     ],
 )
 def test_what_is_not_yet_a_check(tmp_path, command, code, output, verdict):
     (tmp_path / "package.json").touch()
-    assert judge(command, code, output, tmp_path).verdict == verdict
+    excerpt = Excerpt()
+    for line in output.splitlines():
+        excerpt.add(line.encode())
+    assert judge(command, code, excerpt, tmp_path).verdict == verdict
 
 
 def test_the_excerpt_finds_the_error_in_the_middle_and_keeps_the_end():

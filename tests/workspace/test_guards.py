@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ralph.workspace import guards
-from ralph.workspace.fence import scripts_named_by
+from ralph.workspace.commands import scripts_named_by
 from ralph.workspace.git import Git
 
 ADD = "def test_add():\n    assert add(1, 2) == 3\n\n"
@@ -12,6 +12,7 @@ NEW = "def test_colours():\n    assert sorted(palette()) == ['blue', 'red']\n\n"
 JS = "it('adds', () => {\n  expect(add(1, 2)).toBe(3)\n})\n"
 GO = "func TestAdd(t *testing.T) {\n\tcheck(t)\n}\n"
 RUST = "#[test]\nfn adds() { assert!(true) }\n"
+CHECKS = ["npm test", "make check", "composer test", "cd web && npm run e2e"]
 PY = {"tests/test_a.py": ADD + SUB}
 
 
@@ -25,7 +26,7 @@ def findings(world, before, after):
         (world.repo / path).unlink()
     world.commit({path: text for path, text in after.items() if text is not None})
     git = Git(world.repo, world.env)
-    return guards.weakenings(git, guards.changes(git, "HEAD~", "HEAD"), ["npm test", "make check", "composer test"])
+    return guards.weakenings(git, guards.changes(git, "HEAD~", "HEAD"), CHECKS)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,12 @@ def findings(world, before, after):
         ),
         (PY, {"tests/test_a.py": "pytestmark = pytest.mark.xfail\n" + ADD + SUB}, "now skipped"),
         (PY, {"tests/test_a.py": None, "tests/a.py.off": ADD + SUB}, "where no test runner looks"),
+        (
+            {"test_a.py": ADD + ADD.replace("add(1, 2)", "cart.total().pounds")},
+            {"test_a.py": ADD},
+            "'test_add' was deleted",
+        ),
+        ({"web/package.json": '{"scripts": {"e2e": "cypress"}}'}, {"web/package.json": "{}"}, "web/package.json"),
         ({"test_a.sh": "exit 1"}, {"test_a.sh": None}, "the test file was deleted"),
         ({"a.test.js": JS}, {"a.test.js": JS.replace("it(", "it.skip(")}, "now skipped"),
         ({"a.test.js": JS}, {"a.test.js": JS + "it.only('new', () => {})"}, "a.test.js:4: `only`"),
@@ -64,6 +71,9 @@ def test_weakening_is_found_and_placed(world, before, after, finding):
         (PY, {"tests/test_a.py": ADD.replace("== 3", "== Decimal(3)") + SUB}),
         (PY, {"tests/test_a.py": "@pytest.mark.parametrize('case', CASES)\ndef test_all(case):\n    case()\n"}),
         (PY, {"tests/test_a.py": ADD + SUB + "@pytest.mark.skipif(WINDOWS)\n" + NEW}),
+        (PY, {"tests/test_a.py": ADD + SUB + "@pytest.mark.skipif(\n    WINDOWS,\n    reason='no',\n)\n" + NEW}),
+        (PY, {"tests/test_a.py": ADD + "@pytest.fixture\ndef database():\n    pytest.skip('none')\n" + SUB}),
+        ({"docs/package.json": '{"scripts": {"test": "x"}}'}, {"docs/package.json": "{}"}),
         ({**PY, "tests/helper.py": "x = 1"}, {"tests/helper.py": None}),
         ({"a.test.js": JS}, {"a.test.js": JS.replace("'adds'", '"adds two numbers"') + "query.skip(5)"}),
         (scripts(), scripts(dev="next", test="npm run unit && playwright test")),
