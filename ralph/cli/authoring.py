@@ -81,9 +81,10 @@ def lint(name: str | None, schema: bool) -> None:
         return
     project = find(name)
     settings.load(project.root, project.folder)
-    stories = read_prd(project).stories
+    document = read_prd(project)
+    stories = document.stories
     print_graph(stories)
-    found = list(warnings(stories))
+    found = list(warnings(document))
     echo("".join(f"\nWarning: {warning}" for warning in found), "yellow")
     echo(f"{project.shown(project.prd)}: {count(len(stories), 'story')}, no errors, {count(len(found), 'warning')}.")
 

@@ -33,7 +33,7 @@ def status(name: str | None, as_json: bool) -> None:
     from pathlib import Path
 
     from ralph.store import project as store
-    from ralph.store.status import View, everything
+    from ralph.store.status import View, everything, glance
     from ralph.ui import summary
 
     if name:
@@ -41,7 +41,7 @@ def status(name: str | None, as_json: bool) -> None:
         click.echo(json.dumps(view.status(), indent=2)) if as_json else summary.print_status(view)
         return
     root = store.root_above(Path.cwd())
-    projects = everything(root)
+    projects = [(project, glance(project)) for project in everything(root)]
     if not (projects or root):
         store.repository_root()
     if as_json:

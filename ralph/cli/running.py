@@ -101,7 +101,8 @@ def in_tmux(projects: Sequence[Project], plans: Sequence[Plan], flags: dict[str,
 
     first, alone = projects[0], len(projects) == 1
     starting = [plan.project for plan in plans]
-    session = Session("+".join(p.name for p in projects)[:80], " ".join(p.key for p in projects))
+    hosted = starting or projects  # those already running have their own pane, which must stay
+    session = Session("+".join(p.name for p in hosted)[:80], " ".join(p.key for p in hosted))
     dashboard = ["monitor", str(first.prd)] if alone else ["monitor"]
     if not starting:
         session.open(dashboard, ["logs", str(first.prd), "--follow"], "logs")

@@ -59,6 +59,10 @@ def start(
         return 0
     live = [project for project in projects if (monitor or reset) and locks.live_pid(project)]
     plans = running.prepare([project for project in projects if project not in live], flags, reset)
+    if live and flags:
+        click.echo(f"{live[0].name} is already running, and keeps the options that it was started with.")
+    for plan in plans if monitor or detach else ():
+        plan.require_login()
     for project in projects if reset else ():
         running.reset(project)
     if monitor:

@@ -20,7 +20,7 @@ def pause(name: str | None) -> None:
 @click.command()
 @arguments.optional_name
 def resume(name: str | None) -> None:
-    """End a pause."""
+    """End a pause, or call off a stop."""
     _send(name, "Resume")
 
 
@@ -32,7 +32,7 @@ def stop(name: str | None, now: bool) -> None:
     _send(name, "Stop", now=now)
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})
 @arguments.name
 @click.argument("text", nargs=-1, required=True)
 @click.option("--story", metavar="ID", help="For this story alone.")

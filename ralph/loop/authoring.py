@@ -22,7 +22,7 @@ from ralph.store.backlog import refuse_template
 from ralph.store.logs import Log
 from ralph.store.project import Project
 from ralph.store.status import View
-from ralph.text import clip, fenced
+from ralph.text import clip, fenced, some
 from ralph.workspace.detect import Declared
 from ralph.workspace.git import Git, clean_environment
 from ralph.workspace.shell import Shell
@@ -98,6 +98,8 @@ def draft(author: Author, idea: str) -> str:
 def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_ask: bool = False) -> Project:
     source = found.prd if found.prd.suffix.lower() != ".json" else found.prd.with_suffix(".md")
     project = Project(found.root, source.with_suffix(".json"))
+    if not source.exists():
+        raise RalphError(f"There is no {project.shown(source)} to convert. {found.prd.name} can be run as it is.")
     text = files.read_text(source)
     refuse_template(Project(found.root, source), text)
     if not text.strip():
@@ -106,7 +108,10 @@ def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_a
     with locks.hold_project(project):
         old, branch = _old_prd(project, say), f"ralph/{project.name}"
         if not always_ask and convert.is_structured(text, source):
-            result = convert.from_markdown(Document.read(source), old, branch)
+            structured = Document.read(source)
+            result = convert.from_markdown(structured, old, branch, convert.requirements(text))
+            for notice in structured.notices:
+                say(f"Warning: {notice}")
         else:
             project.make_runtime()
             say(f"Asking {author.settings.agent} to break {project.shown(source)} into stories.")
@@ -118,6 +123,9 @@ def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_a
         files.write_atomically(project.prd, result.data)
         for copy in (project.last_good, Project(found.root, source).last_good):
             copy.unlink(missing_ok=True)
+    titles = {story.title for story in Document(result.data, project.prd).stories} if old else set()
+    if dropped := [story.id for story in (old.stories if old else ()) if story.title not in titles]:
+        say(f"Unfinished stories that were replaced or dropped: {some(dropped)}.")
     for requirement in result.uncovered:
         say(f"Warning: no story covers {requirement}")
     return project

@@ -70,9 +70,9 @@ class Gate:
         if state.circuit.state == "OPEN" and not state.circuit.until:
             return Halt("halted", f"the circuit breaker is open: {state.circuit.reason}", Exit.CIRCUIT_OPEN)
         if now >= self.deadline:
-            return Halt("stopped", f"max_time of {settings.max_time:g} minutes is reached")
+            return Halt("stopped", f"the max_time of {settings.max_time:g} minutes is reached")
         if settings.max_cost and state.run_spend.dollars >= settings.max_cost:
-            return Halt("stopped", f"max_cost of {money(settings.max_cost)} is reached")
+            return Halt("stopped", f"the max_cost of {money(settings.max_cost)} is reached")
         return None
 
     def grant(self, story: str, stories_left: int) -> float | None:

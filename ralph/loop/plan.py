@@ -1,5 +1,6 @@
 """Everything about a run that can be settled, or refused, before anything is changed."""
 
+import os
 import shutil
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +54,12 @@ class Plan:
         for agent in self.all_agents:
             require_installed(agent)
 
+    def require_login(self) -> None:
+        """For a run that starts out of sight. In a terminal, the first call says the same as soon."""
+        for agent in self.workers[:1]:
+            if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(os.environ) is False:
+                raise RalphError(f"{agent.name} is not logged in. To log in, {agent.login}.", Exit.AGENT_UNAVAILABLE)
+
 
 def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
     chosen = settings.load(project.root, project.folder, flags)
@@ -69,7 +76,7 @@ def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
         instructions=files.read_text(project.prompt) if project.prompt else files.template("PROMPT.md"),
         workers=workers,
         reviewers=[agents.load(chosen.review_agent, chosen.agent_command)] if chosen.review_agent else workers,
-        notices=list(lint.unranked(view.document.stories)),
+        notices=list(lint.notices(view.document)),
     )
     if not chosen.branch and plan.branch in repository.default_branches():
         plan.notices.append(

@@ -27,8 +27,6 @@ Results = dict[Check, Result]
 def preflight(run: Run, workers: Sequence[Worker], stop: Callable[[], bool], calls_agents: bool) -> None:
     repository, say = run.plan.repository, run.ledger.notice
     tip = starting_point(run)
-    for notice in run.plan.notices:
-        say(notice)
     ours = {path for project in (run.project, *candidates(repository.root)) for path in project.protected()}
     if left_out := repository.uncommitted(ours):
         say(f"Uncommitted changes in your checkout are left out ({count(len(left_out), 'file')}: {some(left_out, 3)}).")

@@ -35,6 +35,7 @@ class Runner:
     def loop(self) -> Halt:
         while True:
             with self._run.ledger.lock:
+                self._run.backlog.refresh(repair=False)
                 self.obey()
                 if change := self._breaker.verdict(time.time()):
                     self._run.ledger.record(change)
@@ -108,7 +109,6 @@ class Runner:
 
     def _ready(self) -> Iterator[Story]:
         run = self._run
-        run.backlog.refresh()
         if self._scheduled_for is not run.backlog.document:
             self._scheduled_for = run.backlog.document
             self._scheduler = Scheduler(run.backlog.document.stories, run.settings.jobs)
@@ -137,6 +137,7 @@ class Runner:
         self._iterations += shift.ended.counts
         with self._run.ledger.lock:
             self._run.ledger.record(shift.ended)
+            self._run.backlog.refresh()
             self.park_if_due(shift.story.id)
         if shift.error:
             raise shift.error

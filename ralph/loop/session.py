@@ -66,6 +66,10 @@ def _open_backlog(plan: Plan, ledger: Ledger) -> Backlog:
 
 def _work(run: Run, crew: Crew, runner: Runner, calls_agents: bool, must_check: bool) -> Halt:
     run.backlog.refresh()
+    for notice in run.plan.notices:
+        run.ledger.notice(notice)
+    if run.state.paused:
+        run.ledger.notice(f"The project is paused. No call is made until `ralph resume {run.project.argument}`.")
     for story in list(run.state.records):
         runner.park_if_due(story)
     startable = runner.startable()

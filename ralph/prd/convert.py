@@ -1,9 +1,10 @@
 """Making prd.json from stories that an agent or a Markdown file gave. No I/O."""
 
-import difflib
+import itertools
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 
 from ralph.errors import RalphError
 from ralph.prd.document import Document
+from ralph.prd.json_syntax import GROUP_LISTS, STORY_LISTS
 from ralph.prd.schema import Prd
 from ralph.prd.story import Story
 from ralph.text import one_line
@@ -56,8 +58,11 @@ def requirements(text: str) -> dict[str, str]:
     return {f"R{number}": item for number, item in enumerate(found, 1)}
 
 
-def from_markdown(source: Document, old: Document | None, branch: str) -> Conversion:
-    return Conversion(_assemble(source.stories, old, branch, []), [])
+def from_markdown(source: Document, old: Document | None, branch: str, wanted: dict[str, str]) -> Conversion:
+    criteria = {line for story in source.stories for line in story.criteria}
+    wanted = {key: text for key, text in wanted.items() if not text.startswith("[") and text not in criteria}
+    data = _assemble(source.stories, old, branch, [])
+    return Conversion(data, _unmentioned(wanted, data))
 
 
 def from_answer(answer: str, old: Document | None, branch: str, wanted: dict[str, str]) -> Conversion:
@@ -70,38 +75,53 @@ def from_answer(answer: str, old: Document | None, branch: str, wanted: dict[str
     # What a story must pass, and that it has, is not the drafting agent's to say.
     stories = [replace(s, done=False, notes="", checks=[], allow_test_changes=False) for s in drafted.stories]
     data = _assemble(stories, old, branch, drafted.proposed_checks)
-    stems = [_stems(json.dumps(entry, ensure_ascii=False)) for entry in json.loads(data)["userStories"]]
+    return Conversion(data, _unmentioned({key: text for key, text in wanted.items() if key not in claimed}, data))
 
-    def mentioned(requirement: str) -> bool:
-        needed = _stems(requirement)
-        return any(len(needed & story) * 2 >= len(needed) for story in stems)
 
-    return Conversion(
-        data, [f"{key}: {text}" for key, text in wanted.items() if not (key in claimed or mentioned(text))]
-    )
+def _unmentioned(wanted: dict[str, str], prd: bytes) -> list[str]:
+    """The requirements of which no one story has even half the words."""
+    stories = [_stems(json.dumps(entry, ensure_ascii=False)) for entry in json.loads(prd)["userStories"] if wanted]
+    needs = {f"{key}: {text}": _stems(text) for key, text in wanted.items()}
+    return [
+        line for line, needed in needs.items() if not any(len(needed & story) * 2 >= len(needed) for story in stories)
+    ]
+
+
+def _twins(stories: Sequence[Story], earlier: Sequence[Story]) -> dict[str, Story]:
+    """The old story that each new one repeats: by id, where words were at most added or dropped, and else by title."""
+    left, twins = {story.id: story for story in earlier}, {}
+    for story in stories:
+        if story.id in left:
+            old, new = (set(re.findall(r"\w+", each.title.casefold())) for each in (left[story.id], story))
+            if old <= new or new <= old:
+                twins[story.id] = left.pop(story.id)
+    by_title = {story.title: story for story in left.values()}
+    return twins | {s.id: by_title.pop(s.title) for s in stories if s.id not in twins and s.title in by_title}
 
 
 def _assemble(stories: Sequence[Story], old: Document | None, branch: str, proposed: list[str]) -> bytes:
     earlier = old.stories if old else []
-    finished = {story.id: story for story in earlier if story.done}
-    by_title = {story.title: story for story in earlier}
+    finished, twins = {story.id: story for story in earlier if story.done}, _twins(stories, earlier)
+    if repeated := [name for name, uses in Counter(story.id for story in stories).items() if uses > 1]:
+        raise RalphError(f"the id {repeated[0]} is used twice. Give each story its own id.")
     taken, renamed, fresh = {*finished, *(story.id for story in stories)}, {}, []
     for story in stories:
-        twin, namesake = by_title.get(story.title), finished.get(story.id)
+        twin = twins.get(story.id)
         if twin and twin.done:
             renamed[story.id] = twin.id
-        elif not (namesake and difflib.SequenceMatcher(None, namesake.title, story.title).ratio() >= 0.8):
-            if namesake:  # a new story under a finished one's id
-                free = (f"{story.id}-{number}" for number in range(2, len(taken) + 3))
-                taken.add(renamed.setdefault(story.id, next(name for name in free if name not in taken)))
-            fresh.append(_with_additions(story, twin))
+            continue
+        if story.id in finished:  # a new story under a finished one's id
+            free = (f"{story.id}-{number}" for number in itertools.count(2))
+            taken.add(renamed.setdefault(story.id, next(name for name in free if name not in taken)))
+        fresh.append(_with_additions(story, twin))
     entries = [_entry(replace(s, depends_on=[n for n in s.depends_on if n in finished])) for s in finished.values()]
     for story in fresh:
         needs = [renamed.get(name, name) for name in story.depends_on]
         entries.append(_entry(replace(story, id=renamed.get(story.id, story.id), depends_on=needs)))
     prd: dict[str, Any] = {"branchName": (old and old.branch) or branch}
-    prd |= {key: text for key in ("project", "description") if old and (text := old.header(key))}
-    if proposed := proposed or (old.proposed_checks if old else []):
+    if old:
+        prd |= {key: value for key, value in old.fields.items() if key not in (*STORY_LISTS, *GROUP_LISTS, *prd)}
+    if proposed:
         prd["proposedChecks"] = proposed
     prd["userStories"] = entries
     try:
@@ -117,7 +137,7 @@ def _with_additions(story: Story, twin: Story | None) -> Story:
     if twin is None:
         return story
     kept = {name: getattr(twin, name) for name in ("notes", "checks", "tdd", "allow_test_changes")}
-    return replace(story, model=story.model or twin.model, **kept)
+    return replace(story, model=story.model or twin.model, extra=twin.extra | story.extra, **kept)
 
 
 def _entry(story: Story) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ralph import files
 from ralph.errors import RalphError
 from ralph.prd import graph
 from ralph.prd.json_syntax import JsonSyntax
-from ralph.prd.story import Story, normalise
+from ralph.prd.story import Story, derived_id, normalise
 from ralph.prd.syntax import Syntax
 
 MAX_STORIES = 20_000
@@ -29,6 +29,7 @@ class Document:
                 graph.link(self.stories)
         except RalphError as error:
             raise RalphError(f"{path}: {error}") from error
+        self.notices, self.fields = self._syntax.notices, self._syntax.header
         self.by_id = {story.id: story for story in self.stories}
         self._positions = {story.id: position for position, story in enumerate(self.stories)}
         self._blocked = [story for story in self.stories if story.extra.get("blocked") is True]
@@ -38,7 +39,7 @@ class Document:
         return cls(files.read_bytes(path), path)
 
     def header(self, key: str) -> str:
-        value = self._syntax.header.get(key)
+        value = self.fields.get(key)
         return value.strip() if isinstance(value, str) else ""
 
     @property
@@ -47,7 +48,7 @@ class Document:
 
     @property
     def proposed_checks(self) -> list[str]:
-        value = self._syntax.header.get("proposedChecks")
+        value = self.fields.get("proposedChecks")
         return [command for command in value if isinstance(command, str)] if isinstance(value, list) else []
 
     def to_bytes(self) -> bytes:
@@ -107,8 +108,11 @@ def _stories(syntax: Syntax) -> list[Story]:
         except RalphError as error:
             label = f" ({entry['id']})" if isinstance(entry.get("id"), str) else ""
             raise RalphError(f"story {number}{label[:60]} {error}") from error
-        if not story.has_own_id:
+        stories.append(story)
+    uses = Counter(story.id for story in stories)
+    for story in stories:
+        if not story.has_own_id and uses[story.id] > 1:  # namesakes differ in the rest, or else only in their order
+            story.id = derived_id(repr((story.title, story.description, story.criteria, story.extra)))
             twins[story.id] += 1
             story.id += f"-{twins[story.id]}" if twins[story.id] > 1 else ""
-        stories.append(story)
     return stories

@@ -98,6 +98,8 @@ class _WordIndex:
             return matches
         if not matches and len(parts := re.split(r"[,;]| and ", phrase)) > 1:
             return [name for part in parts if part.strip() for name in self.resolve(story, part)]
+        if not matches and "(" in phrase:
+            return self.resolve(story, re.sub(r"\([^()]*\)", "", phrase))
         if story.done:
             return []
         found = f"matches {some(repr(self.titles[name]) for name in matches)}" if matches else "matches no story"

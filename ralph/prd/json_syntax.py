@@ -24,6 +24,7 @@ class JsonSyntax:
         self._ascii = text.isascii()
         root = parse(text)
         self.header: Fields = root if isinstance(root, dict) else {}
+        self.notices: list[str] = []
         lists = dict(_story_lists(root, ()))
         if not lists:
             raise RalphError('it has no stories. List them under "userStories", or run `ralph convert`.')
@@ -103,20 +104,30 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Fields:
 
 def _story_lists(node: Any, route: Route) -> Iterator[tuple[Route, list[Any]]]:
     if isinstance(node, list):
-        if node and all(_is_group(entry) for entry in node):
+        if any(map(_is_group, node)):
             yield from _groups(node, route)
         elif node:
             yield route, node
     elif isinstance(node, dict):
-        if key := _list_key(node):
-            yield from _story_lists(node[key], (*route, key))
-        elif key := next((key for key in GROUP_LISTS if isinstance(node.get(key), list)), None):
-            yield from _groups(node[key], (*route, key))
+        key = _list_key(node)
+        flat = list(_story_lists(node[key], (*route, key))) if key else []
+        groups = (key for key in GROUP_LISTS if isinstance(node.get(key), list))
+        # Beside a flat list, phases may be a mere legend, and beside phases a flat list may be mere requirements.
+        grouped = [found for key in groups for found in _groups(node[key], (*route, key), strict=not flat)]
+        flagged = [side for side in (flat, grouped) if any(_has_flags(entries) for _, entries in side)]
+        for side in flagged or [flat or grouped]:
+            yield from side
 
 
-def _groups(groups: list[Any], route: Route) -> Iterator[tuple[Route, list[Any]]]:
+def _groups(groups: list[Any], route: Route, strict: bool = True) -> Iterator[tuple[Route, list[Any]]]:
     for position, group in enumerate(groups):
-        yield from _story_lists(group, (*route, position))
+        found = list(_story_lists(group, (*route, position))) if isinstance(group, dict) else []
+        if strict and not found and isinstance(group, dict) and not any(group.get(key) == [] for key in STORY_LISTS):
+            lists = (value for value in group.values() if isinstance(value, list))
+            if key_for("flag", group) not in (None, "status") or any(map(_has_flags, lists)):
+                place = f"entry {position + 1} of {route[-1]!r}" if route else f"entry {position + 1}"
+                raise RalphError(f'{place} has no list of stories, while others do. Put its work under "stories".')
+        yield from found
 
 
 def _is_group(entry: Any) -> bool:

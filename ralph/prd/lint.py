@@ -1,15 +1,15 @@
 """What is worth a second look in a PRD that is otherwise valid."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from ralph.prd.story import Story
+from ralph.prd.document import Document
 
 MAX_CRITERIA = 12
 BIG_SIZES = ("l", "xl", "xxl", "large")
 
 
-def warnings(stories: Sequence[Story]) -> Iterator[str]:
-    for story in stories:
+def warnings(document: Document) -> Iterator[str]:
+    for story in document.stories:
         if story.done:
             continue
         if (size := str(story.extra.get("size", ""))).lower() in BIG_SIZES:
@@ -18,10 +18,13 @@ def warnings(stories: Sequence[Story]) -> Iterator[str]:
             yield f"{story.id} has {len(story.criteria)} criteria, likely too many for one context. Split it."
         if not story.criteria and not story.checks:
             yield f"{story.id} has no acceptance criteria. Say how to tell that it is done."
-    yield from unranked(stories)
+    yield from notices(document)
 
 
-def unranked(stories: Sequence[Story]) -> Iterator[str]:
+def notices(document: Document) -> Iterator[str]:
+    """Where Ralph reads the PRD in a way that its author may not expect."""
+    yield from document.notices
+    stories = document.stories
     words = {str(story.extra["priority"]) for story in stories if "priority" in story.extra and not story.done}
     for word in sorted(words):
         yield f"The priority {word!r} is not one that Ralph knows, so its stories come last. Use a number."

@@ -8,6 +8,8 @@ from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.text import some
 
+REWORDING_REACH = 5
+
 
 @dataclass
 class Reconciled:
@@ -33,7 +35,7 @@ def _merge(good: Document, edited: Document) -> Reconciled:
         if story.done and not (old and old.done):
             edited.mark(story.id, False)
             ticked.append(story.id)
-        elif old and old.done and not story.done and not _deliberately_reopened(old, story):
+        elif old and old.done and not story.done and _is_stale(old, story):
             edited.mark(story.id, True, old.notes)
             unticked.append(story.id)
     vanished: list[str] = []
@@ -57,17 +59,18 @@ def _merge(good: Document, edited: Document) -> Reconciled:
     return Reconciled(Document(edited.to_bytes(), good.path), repairs)
 
 
-def _deliberately_reopened(old: Story, new: Story) -> bool:
-    """A save from a stale editor or a `git checkout` also clears the flag, but takes the notes with it."""
-    return bool(old.notes) and old.notes in new.notes
+def _is_stale(old: Story, new: Story) -> bool:
+    """A save from a stale editor or a `git checkout` clears the flag and the notes, and leaves the story as it was."""
+    return (old.title, old.criteria) == (new.title, new.criteria) and not (old.notes and old.notes in new.notes)
 
 
 def _reworded(good: Document, edited: Document) -> dict[str, Story]:
     """A story without an id is known by its words, so rewording one looks like replacing it."""
-    gone = {s.title: s for s in good.stories if not s.has_own_id and s.id not in edited.by_id}
-    pairs = {}
+    gone = [story for story in good.stories if not story.has_own_id and story.id not in edited.by_id]
+    pairs: dict[str, Story] = {}
     for story in edited.stories:
         if gone and not story.has_own_id and story.id not in good.by_id:
-            for title in difflib.get_close_matches(story.title, gone, n=1, cutoff=0.6):
-                pairs[story.id] = gone.pop(title)
+            nearest = {old.title: old for old in gone[:REWORDING_REACH]}  # rewording keeps the order
+            for title in difflib.get_close_matches(story.title, nearest, n=1, cutoff=0.6):
+                gone.remove(pairs.setdefault(story.id, nearest[title]))
     return pairs

@@ -34,7 +34,7 @@ ALIASES = {
 DONE_WORDS = ("done", "completed", "complete")
 CANCELLED_WORDS = ("cancelled", "canceled", "skipped", "wontfix")
 PRIORITY_WORDS = {"critical": 0, "high": 1, "must": 1, "medium": 2, "should": 2, "low": 3, "could": 3}
-REQUIRES = re.compile(r"\(REQUIRES:([^()]*)\)", re.IGNORECASE)
+REQUIRES = re.compile(r"\(REQUIRES:((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -90,7 +90,7 @@ def normalise(fields: Fields) -> Story:
     flag = found.get("flag")
     word = flag.strip().lower() if isinstance(flag, str) else ""
     return Story(
-        id=_id(found["id"]) if "id" in found else _derived_id(headline),
+        id=_id(found["id"]) if "id" in found else derived_id(headline),
         has_own_id="id" in found,
         title=title,
         description="" if description == title else description,
@@ -127,7 +127,7 @@ def _id(value: Any) -> str:
     return text
 
 
-def _derived_id(headline: str) -> str:
+def derived_id(headline: str) -> str:
     """From the words and not the position, so that inserting a story renames no other."""
     return hashlib.sha256(" ".join(printable(headline).split()).encode()).hexdigest()[:7]
 

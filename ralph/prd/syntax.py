@@ -10,6 +10,8 @@ class Syntax(Protocol):
     """What the file says outside its stories."""
     entries: list[Fields]
     """Each story's fields, as the file names them."""
+    notices: list[str]
+    """What the file holds that looks like work but is not run."""
 
     def spans(self) -> list[tuple[int, int]]:
         """Where in the text each entry stands."""

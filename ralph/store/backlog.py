@@ -43,16 +43,18 @@ class Backlog:
         self._project = project
         self._say = say
         self._seen: object = "nothing yet"
+        self._damaged: object = "nothing yet"
         self._keep()
 
-    def refresh(self) -> None:
-        """Takes up a person's edits and undoes damage."""
+    def refresh(self, *, repair: bool = True) -> None:
+        """Takes up a person's edits and undoes damage. Without `repair`, someone in mid-edit is left in peace."""
         path = self._project.prd
         signature = files.signature(path)
-        if signature == self._seen:
+        if signature == self._seen or (signature == self._damaged and not repair):
             return
         if (data := self._read()) != self.document.to_bytes():
-            self._reconcile(data)
+            self._damaged = signature
+            self._reconcile(data, repair)
         else:
             self._seen = signature
 
@@ -76,10 +78,12 @@ class Backlog:
         self.refresh()
         self._project.last_good.unlink(missing_ok=True)
 
-    def _reconcile(self, data: bytes) -> None:
+    def _reconcile(self, data: bytes, repair: bool) -> None:
         from ralph.prd.reconcile import reconcile
 
         result = reconcile(self.document, data)
+        if result.repairs and not repair:
+            return
         if result.document is self.document:
             time.sleep(0.1)  # an editor may be halfway through saving
             data = self._read()

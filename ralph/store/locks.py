@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +44,15 @@ def live_pid(project: Project) -> int | None:
     return int(holder["pid"]) if holder else None
 
 
-def live_projects() -> list[Project]:
-    holders = map(_holder, sorted((state_home() / "projects").glob("*/run.lock")))
-    return [Project(Path(holder["root"]), Path(holder["prd"])) for holder in holders if holder]
+def projects_seen(root: Path | None) -> Iterator[Project]:
+    """Those that are running anywhere, and those of this repository that ever ran, wherever their PRD lies."""
+    for path in sorted((state_home() / "projects").glob("*/run.lock")):
+        with suppress(OSError, ValueError):
+            last = json.loads(path.read_bytes())
+            project = Project(Path(last["root"]), Path(last["prd"]))
+            superseded = project.prd.suffix != ".json" and project.prd.with_suffix(".json").exists()
+            if _holder(path) or (project.root == root and project.prd.exists() and not superseded):
+                yield project
 
 
 def branches_of(root: Path) -> set[str]:

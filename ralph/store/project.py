@@ -51,13 +51,19 @@ class Project:
 
     @cached_property
     def name(self) -> str:
-        return safe_name(self.folder.name if self.prd.stem.lower() == "prd" else self.prd.stem)
+        """It names the branch and the refs, so two PRDs of one repository should not share it."""
+        folders = self.folder.relative_to(self.root).parts if self.folder.is_relative_to(self.root) else ()
+        if self.prd.stem.lower() != "prd":
+            words = "-".join([*folders[1:], self.prd.stem])
+        else:
+            words = "-".join(folders) if folders and not self.owns_folder else self.folder.name
+        return safe_name(words) + ("" if words.isascii() else f"-{digest(words)[:4]}")
 
     @cached_property
     def argument(self) -> str:
         """What to type after a command to mean this project."""
-        if self.prd == _prd_in(self.root / "projects" / self.name):
-            return self.name
+        if self.prd == _prd_in(self.root / "projects" / self.folder.name):
+            return shlex.quote(self.folder.name)
         return shlex.quote(self.shown(self.prd))
 
     @cached_property

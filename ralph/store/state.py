@@ -191,6 +191,8 @@ class State:
         match request:
             case e.Pause() | e.Resume():
                 self.paused = isinstance(request, e.Pause)
+                if not (self.paused or (self.stop and self.stop.now)):
+                    self.stop = None
             case e.Stop():
                 self.stop = self.stop if self.stop and self.stop.now else request
             case e.Reset():
@@ -201,7 +203,9 @@ class State:
             case e.Hint(text, story):
                 (self.records[story].hints if story else self.hints).append(text)
                 for record in [self.records[story]] if story else self.records.values():
-                    if record.parked and (story or record.parked.kind == "blocked"):
+                    if (story and (record.parked or record.skipped)) or (
+                        record.parked and record.parked.kind == "blocked"
+                    ):
                         record.requeue()
             case e.Retry(story):
                 self.records[story].requeue()

@@ -1,5 +1,6 @@
 """The status document: what status.json holds and `ralph status --json` prints."""
 
+import contextlib
 import json
 import math
 import shlex
@@ -40,7 +41,8 @@ class View:
         changed = self._catch_up() or self.live != was_live
         if (sources := self._signatures()) != self._sources:
             self._sources = sources
-            self.document = trusted_prd(self.project, self.state)
+            with contextlib.suppress(RalphError):  # someone is halfway through an edit; the last good reading stands
+                self.document = trusted_prd(self.project, self.state)
             return True
         return changed
 
@@ -82,14 +84,14 @@ def describe(project: Project, document: Document, state: State, *, live: bool) 
     stories = [_story(story, state, states) for story in document.stories]
     complete = sum(value == "done" for value in states.values())
     active = state.active if live else {}
-    status = _run_status(state, live, complete == len(stories))
+    status = _run_status(state, live, set(states.values()))
     waiting = state.waiting if live else None
     return {
         "version": VERSION,
         "project": project.name,
         "timestamp": iso(now),
         "status": status,
-        "reason": waiting.reason if waiting else state.ended.reason if state.ended else "",
+        "reason": _reason(state, status),
         "pid": state.run.pid if state.run and live else None,
         "branch": state.run.branch if state.run else None,
         "loop_count": state.attempt_count,
@@ -139,27 +141,36 @@ def glance(project: Project) -> Status:
         return {"project": project.name, "status": status, "needs_you": [problem], **empty}
 
 
-def everything(root: Path | None) -> list[tuple[Project, Status]]:
+def everything(root: Path | None) -> list[Project]:
     """This repository's projects, and every run that is live on this machine."""
-    projects = dict.fromkeys([*(candidates(root) if root else ()), *locks.live_projects()])
-    return [(project, glance(project)) for project in projects]
+    return [*dict.fromkeys([*(candidates(root) if root else ()), *locks.projects_seen(root)])]
 
 
 def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
 
-def _run_status(state: State, live: bool, all_done: bool) -> str:
+def _run_status(state: State, live: bool, stories: set[str]) -> str:
     if state.run and not state.ended:
         if not live:
             return "crashed"
         return "running" if state.active else "paused" if state.paused else "waiting" if state.waiting else "running"
-    if all_done and not (state.ended and state.ended.red):
+    if stories == {"done"} and not state.red:
         return "complete"
     if not state.ended:
         return "created"
-    still_halted = state.ended.status == "halted" and state.circuit.state == "OPEN"
-    return "stopped" if state.ended.status in ("complete", "halted") and not still_halted else state.ended.status
+    still_so = {
+        "complete": False,
+        "halted": state.circuit.state == "OPEN",
+        "blocked": bool(state.red or stories & {"parked", "blocked", "skipped"}),
+    }
+    return state.ended.status if still_so.get(state.ended.status, True) else "stopped"
+
+
+def _reason(state: State, status: str) -> str:
+    if status in LIVE:
+        return "stopping after the calls in flight" if state.stop else state.waiting.reason if state.waiting else ""
+    return state.ended.reason if state.ended and state.ended.status == status else ""
 
 
 def _story(story: Story, state: State, states: dict[str, str]) -> dict[str, Any]:

@@ -49,8 +49,8 @@ def print_status(view: View) -> None:
     echo(" · ".join(filter(None, facts)))
     if status["waiting_until"] and (waiting := view.state.waiting) and waiting.until:
         echo(f"Waiting until {clock(waiting.until)} ({duration(waiting.until - time.time())}): {waiting.reason}")
-    elif status["status"] == "stopped" and status["reason"]:
-        echo(f"Last run: {status['reason']}")
+    elif status["status"] in ("stopped", "running") and status["reason"]:
+        echo(_sentence(status["reason"]))
     echo()
     rows = [
         (
@@ -91,8 +91,8 @@ def print_summary(view: View) -> None:
     echo(
         f"{status['project']}: {word}, {tally(status)}. This run: {duration(seconds)}, cost {cost}.", colour, bold=True
     )
-    if status["status"] in ("stopped", "blocked") and not state.red:
-        echo(status["reason"][:1].upper() + status["reason"][1:] + ".")
+    if status["status"] in ("stopped", "blocked") and status["reason"] and not state.red:
+        echo(_sentence(status["reason"]))
     if skipped := [story["id"] for story in status["stories"] if story["state"] == "skipped"]:
         echo(f"Skipped: {some(skipped)}.")
     if status["status"] != "error":  # an error has a message of its own
@@ -108,6 +108,10 @@ def print_summary(view: View) -> None:
             echo(f"Merge:   git merge {branch}")
     if status["status"] == "stopped":
         echo(f"Go on:   ralph start {view.project.argument}")
+
+
+def _sentence(reason: str) -> str:
+    return f"{reason[0].upper()}{reason[1:]}."
 
 
 def _print_needs(status: Status) -> None:

@@ -114,6 +114,17 @@ def test_structured_markdown_needs_no_agent_but_prose_with_a_checklist_does(draf
     assert list(drafted.entries()) == ["US-001", "1.1", "1.2"]
 
 
+def test_a_new_story_that_resembles_a_finished_one_is_kept_and_gaps_are_named(drafted):
+    drafted.write(drafted.prd, json.dumps([story("US-1", title="Add a login page", passes=True), story("Mine")]))
+    titles = ("Add a logout page", "Add a login page", "Add a login page")
+    sections = "".join(f"### US-{number}: {title}\n- [ ] x\n" for number, title in enumerate(titles, 1))
+    drafted.write("projects/p/prd.md", f"{sections}## More\n- FR-2: Invoices are exported\n")
+    output = drafted.ralph("convert", "p")
+
+    assert list(drafted.entries()) == ["US-1", "US-1-2", "US-3"] and drafted.passing() == ["US-1"]
+    assert "dropped: Mine" in output and "no story covers R1: FR-2" in output
+
+
 def test_lint_shows_the_tree_the_longest_chain_and_the_gain(world):
     world.project("A", story("B", "A", size="L"), story("C", "A"), story("D", "B", "C"), "E", "F")
     output = world.ralph("lint", "p")

@@ -58,7 +58,7 @@ def test_it_runs_to_the_end_and_only_flags_and_notes_change(world, path, name, t
     ]
     expected = text.replace("false", "true").replace('"blocked": true', '"blocked": false').replace("[ ]", "[x]")
     assert re.sub(r"Done in \w+, passed true\.", "", (world.repo / path).read_bytes().decode()) == expected
-    assert world.status(name)["status"] == "complete"
+    assert [project["status"] for project in json.loads(world.ralph("status", "--json"))] == ["complete"]
 
 
 def test_a_prd_at_the_root_brings_its_companions_and_claims_nothing_else(world):

@@ -15,6 +15,20 @@ def test_pause_waits_for_the_call_in_flight_and_resume_goes_on(world):
     assert run.wait() == 0
 
 
+def test_a_story_added_during_a_call_can_be_steered_and_a_half_saved_edit_is_left_alone(world):
+    run = world.project(acts={"A": [HELD]}).spawn_until_busy()
+    world.write(world.prd, "[{")
+    world.ralph("hint", "p", "--force is fine")
+    until(lambda: "Asked to hint --force" in world.output())
+    assert world.prd.read_text() == "[{"
+
+    world.write(world.prd, json.dumps([story("A"), story("B")]))
+    until(lambda: "Took up" in world.output())
+    world.ralph("skip", "p", "B")
+    world.let_go()
+    assert run.wait() == 3 and world.landed() == ["A"]
+
+
 def test_stop_lets_the_call_in_flight_land(world):
     run = world.project("A", "B", acts={"A": [HELD]}).spawn_until_busy()
     world.ralph("stop")

@@ -101,7 +101,7 @@ def budget(call):
 
 
 def test_max_cost_ends_the_run_and_bounds_each_call(world):
-    assert "max_cost of $0.40" in world.project("A", "B", "C").start("--max-cost", "0.4", code=3).replace("Max", "max")
+    assert "max_cost of $0.40" in world.project("A", "B", "C").start("--max-cost", "0.4", code=3)
     assert [budget(call) for call in world.calls()] == [0.4, 0.15]
 
 

@@ -60,7 +60,9 @@ def test_priorities(given, rank):
         lambda s: {"phases": [{"name": "a legend"}], "tasks": s},
         lambda s: {"requirements": [{"title": "no flag"}], "tasks": s},
         lambda s: {"phases": [{"id": 1, "tasks": s[:1]}, {"id": 2, "tasks": []}, {"id": 3, "stories": s[1:]}]},
-        lambda s: {"features": [{"name": "group", "userStories": s}]},
+        lambda s: {"features": [{"name": "group", "userStories": s}, {"name": "empty", "userStories": []}]},
+        lambda s: {"requirements": [{"id": "R", "description": "no flag"}], "phases": [{"tasks": s}]},
+        lambda s: {"userStories": s[:1], "phases": [{"userStories": s[1:]}]},
     ],
 )
 def test_the_story_list_is_found(shape):
@@ -102,6 +104,7 @@ def test_stories_without_ids_keep_their_identity_and_find_what_they_require():
         ([{"id": "a\nb", "title": "a"}], "as an id"),
         ([{"title": "a", "checks": [1]}], "not commands"),
         ({"tasks": [{"title": "a"}], "features": [{"title": "b"}]}, "could be the stories"),
+        ({"phases": [{"tasks": [{"title": "a"}]}, {"work": [{"passes": False}]}]}, "entry 2 of 'phases'"),
         pytest.param("[" * 100_000, "levels deep", id="endless"),
         pytest.param('[{"title": "a", "x": ' + "[" * 60 + "]" * 60 + "}]", "levels deep", id="deep"),
         pytest.param([{"title": "a"}] * 20_001, "more than 20,000", id="many"),
@@ -158,6 +161,43 @@ def test_markdown_sections():
     assert second.criteria == ["Half", "The other half"]
 
 
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        (
+            "### US-1 A\n- [ ] x\n### US-2. B\n### 🔲 **US-3: C**\n### BUG-4: D\n## Risks\n### RISK-1: E",
+            "US-1 US-2 US-3 BUG-4",
+        ),
+        ("## EPIC-1: A\n### Story 1: B\n- [ ] x\n#### AC-1: y\n### Story 2: C\n- [ ] x", "Story-1 Story-2"),
+        ("## T-1: A\n- [ ] x\n## T-2: B\n- [ ] x", "T-1 T-2"),
+        ("## Phase-1: Setup\n- [ ] A-1: x\n- [ ] A-2: y", "A-1 A-2"),
+        ("- [ ] A-1: x\n## UTF-8: notes\n- [ ] A-2: y", "A-1 A-2"),
+    ],
+)
+def test_which_headings_are_stories(text, ids):
+    assert list(read(text, "prd.md").by_id) == ids.split()
+
+
+@pytest.mark.parametrize(
+    ("line", "done", "needs"),
+    [
+        ("**Status:** ✅ Done (last week)", True, []),
+        ("**Status: Done**", True, []),
+        ("**Status:** Not done | **Depends on:** US-1", False, ["US-1"]),
+        ("**Dependencies:**\n- US-1 (the table)\n- US-3\n\n- [ ] Not US-2", False, ["US-1", "US-3"]),
+        ("Blocked by: US-1 through US-3", False, ["US-1", "US-2", "US-3"]),
+        ("**Dependencies:** None (can start now).", False, []),
+    ],
+)
+def test_labels_as_people_write_them(line, done, needs):
+    story = read(f"### US-1: a\n### US-2: b\n### US-3: c\n### US-4: d\n{line}\n", "prd.md").by_id["US-4"]
+    assert (story.done, sorted(story.depends_on)) == (done, needs)
+
+
+def test_boxes_outside_any_story_are_reported():
+    assert "2, the first on line 2" in next(warnings(read(SECTIONS, "prd.md")))
+
+
 def test_markdown_checklists():
     text = "## Now\n- [x] T-1: Done\n* [ ] Open\n  and wrapped\n  - [ ] a criterion\n- Group\n  1. [-] Dropped\n"
     done, open_, dropped = read(text, "plan.md").stories
@@ -168,7 +208,7 @@ def test_markdown_checklists():
 
 def test_prose_is_sent_to_convert():
     with pytest.raises(RalphError, match="ralph convert"):
-        read("# An idea\n\n- Something\n", "prd.md")
+        read("# An idea\n\n- Something\n### RISK-1: It is late\n", "prd.md")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -184,4 +224,4 @@ def test_lint_warns_of_big_vague_and_unranked_stories():
         {"id": "vague", "title": "t", "priority": "soon"},
         {"id": "fine", "title": "t", "steps": ["x"]},
     ]
-    assert [warning.split()[0] for warning in warnings(read(entries).stories)] == ["big", "many", "vague", "The"]
+    assert [warning.split()[0] for warning in warnings(read(entries))] == ["big", "many", "vague", "The"]

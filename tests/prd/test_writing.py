@@ -50,6 +50,7 @@ def test_writing_a_flag_changes_nothing_else(extras, data, flag, indent, newline
         ("p.md", "- [ ] a [ ] b\r\n  - [ ] c\r\n- [ ] d", ("[ ] a", "[x] a")),
         ("p.md", "- x\n    - [ ] nested\n", ("[ ]", "[x]")),
         ("p.md", "### US-1: a\n**Status:** todo \n- [ ] c\n", ("todo", "done")),
+        ("p.md", "### US-1: a\n**Status: In progress** | **Owner:** us\n", ("In progress", "done")),
         ("p.md", "### US-1: a\nNo boxes.\n", ("a\n", "a\n**Status:** done\n")),
     ],
 )
@@ -76,6 +77,13 @@ def test_rewording_a_story_without_an_id_is_neither_a_loss_nor_a_false_flag():
     good = Document(prd({"title": "Users can log in", "passes": True}), Path("p.json"))
     result = reconcile(good, prd({"title": "Users can log in by email", "passes": True}))
     assert not result.repairs and [story.done for story in result.document.stories] == [True]
+
+
+@pytest.mark.parametrize("identity", [{}, {"id": "a"}])
+def test_a_different_story_never_inherits_a_flag(identity):
+    good = Document(prd({**identity, "title": "Users can log in", "passes": True}), Path("p.json"))
+    result = reconcile(good, prd({**identity, "title": "Users can log out", "passes": False}))
+    assert [story.done for story in result.document.stories] == [False]
 
 
 def test_clearing_a_flag_but_not_its_notes_reopens_the_story():

@@ -90,6 +90,7 @@ def test_a_run_started_elsewhere_is_watched_and_not_disturbed(world, tmux):
 
 def test_errors_come_before_tmux_starts(world, tmux):
     assert "jobs is not valid" in world.project().start("-m", "--jobs", "0", code=2)
+    assert "/login" in world.start("-m", code=5, env={"LOGGED_OUT": "1"})
     assert tmux("list-sessions") == ""
 
     world.program("git", shutil.which("git"))

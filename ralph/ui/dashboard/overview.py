@@ -9,8 +9,8 @@ from textual.widgets import Footer
 from ralph import files
 from ralph.errors import RalphError
 from ralph.store import locks
-from ralph.store.project import Project, candidates, root_above
-from ralph.store.status import LIVE, Status, View, glance
+from ralph.store.project import Project, root_above
+from ralph.store.status import LIVE, Status, View, everything, glance
 from ralph.text import count, printable
 from ralph.ui.dashboard import panels
 from ralph.ui.dashboard.listing import Listing
@@ -43,8 +43,7 @@ class Overview(Listing):
         searching, self._polls = self._polls % POLLS_PER_SEARCH == 0, self._polls + 1
         changed = False
         if searching:  # a run that ends stays listed, since how it ended is the news
-            found = [*(candidates(self._root) if self._root else ()), *locks.live_projects()]
-            self._projects |= {project.key: project for project in found}
+            self._projects |= {project.key: project for project in everything(self._root)}
         for key, project in self._projects.items():
             saved = files.signature(project.status)
             if searching or self._statuses[key]["status"] in LIVE or saved != self._seen[key][0]:

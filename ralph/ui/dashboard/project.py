@@ -63,11 +63,7 @@ class ProjectScreen(Listing):
 
     def poll(self) -> None:
         view = self._view
-        try:
-            changed = view.refresh()
-        except RalphError as error:
-            self.notify(printable(str(error)), severity="error", markup=False)
-            return
+        changed = view.refresh()
         logs = [files.signature(view.project.logs / (a.start.log + READABLE)) for a in view.state.active.values()]
         ticking = view.live and bool(view.state.active or view.state.waiting or not view.state.ready)
         pulse, self._pulse = self._pulse, (logs, time.time() // (1 if ticking else 60))
@@ -107,7 +103,12 @@ class ProjectScreen(Listing):
         self._selected.show(Text("\n").join(story_facts(self._view, story) if story and roomy else ()))
 
     def on_table_chosen(self, chosen: Table.Chosen) -> None:
-        self.app.push_screen(StoryScreen(self._view, chosen.key))
+        self.table.steered = True  # a key pressed there must find the cursor on the same story
+        self.app.push_screen(StoryScreen(self._view, chosen.key), self._act)
+
+    async def _act(self, action: str | None) -> None:
+        if action:
+            await self.run_action(action)
 
     def action_log(self) -> None:
         if self.table.selected:

@@ -25,8 +25,17 @@ _BACK = Binding("escape,q", "app.pop_screen", "Back", key_display="esc")
 _DIFF_STYLES = {"diff --git": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 
 
-class StoryScreen(Screen[None]):
-    BINDINGS = [_BACK, Binding("l", "log", "Log")]
+class StoryScreen(Screen[str]):
+    """A steering key closes it, and names the action for the project's screen to take."""
+
+    BINDINGS = [
+        _BACK,
+        Binding("l", "log", "Log"),
+        Binding("h", "dismiss('hint(True)')", "Hint"),
+        Binding("r", "dismiss('retry')", "Retry"),
+        Binding("x", "dismiss('skip')", "Skip"),
+        Binding("a", "dismiss('accept')", "Accept"),
+    ]
 
     def __init__(self, view: View, story: str) -> None:
         super().__init__()

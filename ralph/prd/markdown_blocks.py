@@ -1,0 +1,86 @@
+"""The parts of a Markdown file that stories are made of: headings, list items and labelled values."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+BOX = re.compile(r"\[([ xX~/!-])\]\s+")
+_PARSER = MarkdownIt("commonmark").disable("inline")
+_LABELS = {
+    "priority": "priority",
+    "status": "status",
+    "depends on": "dependsOn",
+    "dependencies": "dependsOn",
+    "blocked by": "dependsOn",
+    "size": "size",
+    "model": "model",
+    "description": "description",
+    "acceptance criteria": "criteria",
+}
+# At the start of a line, or after a bar in a line of several.
+_LABEL = re.compile(
+    rf"(?:^(?:[ \t]*[-*] )?|\|)[ \t]*(?P<bold>\*\*)?(?P<label>{'|'.join(_LABELS)})(?:\*\*)?:(?:\*\*)?[ \t]*"
+    r"(?P<value>[^|\r\n]*)",
+    re.IGNORECASE,
+)
+
+
+class Block(NamedTuple):
+    """A heading (with its level) or a list item (level 0), and the lines it covers."""
+
+    level: int
+    text: str
+    first: int
+    last: int
+
+    @property
+    def box(self) -> str | None:
+        found = None if self.level else BOX.match(self.text)
+        return found[1].lower() if found else None
+
+    @property
+    def words(self) -> str:
+        return " ".join(self.text[3 if self.box else 0 :].split())
+
+    @property
+    def own_lines(self) -> range:
+        """Without what is nested in it."""
+        return range(self.first, self.first + self.text.count("\n") + 1)
+
+
+class Label(NamedTuple):
+    line: int
+    found: re.Match[str]
+
+    @property
+    def value(self) -> str:
+        return self.found["value"].strip("* \t")
+
+
+def blocks_of(text: str) -> Iterator[Block]:
+    tokens = _PARSER.parse(text)
+    for number, token in enumerate(tokens):
+        if token.type == "heading_open" and token.map:
+            yield Block(int(token.tag[1]), tokens[number + 1].content, *token.map)
+        elif token.type == "list_item_open" and token.map and tokens[number + 1].type == "paragraph_open":
+            yield Block(0, tokens[number + 2].content, *token.map)
+
+
+def labels_in(lines: list[str]) -> dict[str, Label]:
+    """The first `**Label:** value` of each kind, outside code fences."""
+    labels: dict[str, Label] = {}
+    in_code = False
+    for number, line in enumerate(lines):
+        in_code ^= line.lstrip().startswith(("```", "~~~"))
+        for found in () if in_code else _LABEL.finditer(line):
+            key = _LABELS[found["label"].lower()]
+            if found["bold"] or key not in ("status", "model", "size"):  # plain, these are likely prose
+                labels.setdefault(key, Label(number, found))
+    return labels
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines as Markdown counts them, with their endings."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
