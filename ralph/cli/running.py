@@ -73,7 +73,8 @@ def here(plans: Sequence[Plan], *, calls_agents: bool = True) -> int:
             if halt.status == "error":
                 echo(halt.reason, "red", err=True)
             if halt.exit_code != Exit.BAD_INPUT:
-                print_summary(View(plan.project))
+                plan.view.refresh()
+                print_summary(plan.view)
         finally:
             notifier.close()
         return halt.exit_code

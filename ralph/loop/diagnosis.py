@@ -100,7 +100,7 @@ def _sandbox(chosen: Settings) -> Iterator[Finding]:
 def _project(project: store.Project | None) -> Iterator[Finding]:
     if project:
         plan = make_plan(project, {})
-        yield Finding(Level.OK, "project", f"{count(len(plan.document.stories), 'story')}, for {plan.branch}")
+        yield Finding(Level.OK, "project", f"{count(len(plan.view.document.stories), 'story')}, for {plan.branch}")
 
 
 def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:

@@ -9,11 +9,9 @@ from ralph import agents, files
 from ralph.agents.base import Agent, Mode
 from ralph.errors import Exit, RalphError
 from ralph.prd import lint
-from ralph.prd.document import Document
 from ralph.store import locks, settings
 from ralph.store.project import Project
 from ralph.store.settings import Settings
-from ralph.store.state import State
 from ralph.store.status import View
 from ralph.workspace.repository import Repository
 
@@ -23,9 +21,7 @@ class Plan:
     project: Project
     settings: Settings
     repository: Repository
-    document: Document
-    state: State
-    """As it was when the plan was made."""
+    view: View
     branch: str
     instructions: str
     workers: list[Agent]
@@ -41,9 +37,9 @@ class Plan:
         if pid := locks.live_pid(self.project):
             raise locks.already_running(self.project, pid)
         self.repository.require_identity()
-        if not calls_agents or all(story.done for story in self.document.stories):
+        if not calls_agents or all(story.done for story in self.view.document.stories):
             return
-        circuit = self.state.circuit
+        circuit = self.view.state.circuit
         if circuit.state == "OPEN" and not circuit.until and not after_reset:
             raise RalphError(
                 f"The circuit breaker of {self.project.name} is open: {circuit.reason}\n"
@@ -70,8 +66,7 @@ def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
         project,
         chosen,
         repository,
-        view.document,
-        view.state,
+        view,
         branch=chosen.branch or view.document.branch or f"ralph/{project.name}",
         instructions=files.read_text(project.prompt) if project.prompt else files.template("PROMPT.md"),
         workers=workers,

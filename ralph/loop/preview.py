@@ -23,11 +23,11 @@ class Preview:
 
 def preview(plan: Plan) -> Preview:
     settings, project = plan.settings, plan.project
-    scheduler = Scheduler(plan.document.stories, settings.jobs)
-    order = scheduler.forecast(lambda story: story_state(story, plan.state, live=False) == "pending")
+    scheduler = Scheduler(plan.view.document.stories, settings.jobs)
+    order = scheduler.forecast(lambda story: story_state(story, plan.view.state, live=False) == "pending")
     with tempfile.TemporaryDirectory() as scratch:
         declared = _as_committed(plan, Path(scratch))
-        policy = Policy(settings.checks, settings.setup, plan.document.proposed_checks)
+        policy = Policy(settings.checks, settings.setup, plan.view.document.proposed_checks)
         checks = [check.command for check in policy.for_tree(declared)]
         setup = policy.setup_for(declared)
     if not order:
@@ -35,7 +35,10 @@ def preview(plan: Plan) -> Preview:
     story = order[0]
     briefing = Briefing(checks, project.companions(), settings.tdd if story.tdd is None else story.tdd)
     return Preview(
-        order, setup, checks, story_prompt(project, plan.instructions, plan.document, plan.state, story, briefing)
+        order,
+        setup,
+        checks,
+        story_prompt(project, plan.instructions, plan.view.document, plan.view.state, story, briefing),
     )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shlex
 import statistics
 import subprocess
@@ -13,7 +14,7 @@ import psutil
 
 from ralph.store import events as e
 from ralph.store.journal import Journal
-from tests.support.world import HELD, RALPH, World, story, until
+from tests.support.world import HELD, RALPH, World, story
 
 SIZES = (10, 1000, 10_000)
 PROJECTS = 50
@@ -52,8 +53,8 @@ def project_of(size):
             for event in (*history, e.AttemptEnded(name, "landed" if number % 2 else "rejected", "why", "x" * 300)):
                 journal.append(event)
         journal.append(e.RunEnded("stopped"))
-        yield world
-        world.close()
+        with contextlib.closing(world):
+            yield world
 
 
 def row(label, milliseconds):
@@ -81,12 +82,12 @@ def median_time(world, command, size):
 def dashboard():
     results = [screens(size) for size in SIZES]
     for label in results[0]:
-        print(f"| {label} | {' | '.join(f'{result[label]:.3g}' for result in results)} |")
+        print(f"| {label} | {' | '.join(f'{result[label]:g}' for result in results)} |")
 
 
 def screens(size):
     """In real tmux at 200x50, on a live run whose current log holds 1 GB."""
-    with project_of(size) as world:
+    with project_of(size) as world, contextlib.ExitStack() as stack:
 
         def tmux(*args):
             return subprocess.run(["tmux", "-u", *args], env=world.env, capture_output=True, text=True).stdout
@@ -102,14 +103,16 @@ def screens(size):
         def idle():
             process = psutil.Process(int(tmux("display", "-p", "#{pane_pid}")))
             time.sleep(2)
-            return process.cpu_percent(20), process.memory_info().rss / 1e6
+            return process.cpu_percent(20), process.memory_info().rss // 10**6
 
         world.script({"*": [HELD]})
-        world.spawn_until_busy()
+        run = world.spawn_until_busy()
         log = max((world.prd.parent / "logs").glob("*-S-*.log"))
         with log.open("ab") as file:
             file.writelines([b"12:00:00 " + b"words " * 15 + b"\n"] * 10**7)
+        os.sync()
         tmux("new-session", "-d", "-x", "200", "-y", "50", "-c", str(world.repo), "cat")
+        stack.callback(tmux, "kill-server")
         result = {
             "Open a project, ms": until_shown("words", "respawn-pane", "-k", f"exec {shlex.join(RALPH)} monitor p")
         }
@@ -127,7 +130,6 @@ def screens(size):
             "50 projects", "respawn-pane", "-k", f"exec {shlex.join(RALPH)} monitor"
         )
         result["Idle on all projects, % of a core"] = idle()[0]
-        tmux("kill-server")
         world.ralph("stop", "p", "--now")
-        until(lambda: not world.survivors())
+        run.wait()
         return result

@@ -13,10 +13,10 @@ class Listing(Screen[None]):
     BINDINGS = [  # these come first in the footer, so that they are there at any width
         Binding("question_mark", "app.help", "Help"),
         Binding("q", "app.quit", "Quit"),
-        Binding("slash", "filter", "Filter"),
+        Binding("slash", "filter", "Filter", priority=True),  # so that the next key, however fast, is text
         Binding("escape", "back", "Back", show=False),
     ]
-    POLL_SECONDS = 0.25
+    POLL_SECONDS = 0.3
 
     table: Table
     query_text = ""
@@ -46,10 +46,13 @@ class Listing(Screen[None]):
     def on_resize(self) -> None:
         self.call_after_refresh(self.redraw)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action == "filter" and isinstance(self.focused, Input))
+
     def action_filter(self) -> None:
         box = self.query_one(Input)
         box.display = True
-        box.focus()
+        self.set_focus(box)
 
     def action_back(self) -> None:
         box = self.query_one(Input)

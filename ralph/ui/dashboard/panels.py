@@ -76,26 +76,23 @@ def story_cells(view: View, story: dict[str, Any]) -> list[Text]:
     ]
 
 
-def activity(view: View, status: Status, width: int, height: int) -> Text:
+def activity(view: View, status: Status, width: int, height: int) -> list[Text]:
     """Each worker and the end of its log; with no worker, what happened last."""
     attempts = sorted(view.state.active.values(), key=lambda a: a.start.worker) if view.live else []
     lines = [line for attempt in attempts for line in _worker(view, attempt, width, height // len(attempts))]
-    lines = lines or _idle(view, status, width)[-height:]
-    for line in lines:
-        line.truncate(width, overflow="ellipsis")
-    return Text("\n").join(lines[:height])
+    return lines or _idle(view, status, width)[-height:]
 
 
 def _worker(view: View, attempt: Attempt, width: int, height: int) -> list[Text]:
     start = attempt.start
-    recent = _log_lines(view, start.log, width)
+    recent = _log_lines(view, start.log, width, max(1, height - 1))
     title = Text.assemble(
         (f"▶ {start.worker} ", "cyan"),
         literal(start.story, "bold"),
         (f" {attempt.phase} {duration(time.time() - start.at)} ", "cyan"),
         recent[-1][2:] if height <= 1 and recent else literal(start.title),
     )
-    recent = recent[1 - height :] if height > 1 else []
+    recent = recent if height > 1 else []
     return [title, *recent, *(Text() for _ in range(height - 1 - len(recent)))]
 
 
@@ -112,7 +109,7 @@ def _idle(view: View, status: Status, width: int) -> list[Text]:
         for at, text, style in sorted(past)[-60:]
     ]
     if view.live and not state.ready:
-        lines += [Text("▶ preflight", "cyan"), *_log_lines(view, logs.PREFLIGHT, width)[-3:]]
+        lines += [Text("▶ preflight", "cyan"), *_log_lines(view, logs.PREFLIGHT, width, 3)]
     elif status["status"] == "complete":
         lines += [literal(f"Review: ralph report {view.project.argument}", "bold")]
         lines += [literal(f"Merge:  git merge {status['branch']}", "bold")]
@@ -121,6 +118,6 @@ def _idle(view: View, status: Status, width: int) -> list[Text]:
     return lines
 
 
-def _log_lines(view: View, name: str, width: int) -> list[Text]:
-    lines = logs.tail(view.project.logs / (name + logs.READABLE), 8000)
+def _log_lines(view: View, name: str, width: int, most: int) -> list[Text]:
+    lines = logs.tail(view.project.logs / (name + logs.READABLE), 8000)[-most:]
     return [Text.assemble(("  " + line[:9] * (width > 50), "dim"), line[9:].expandtabs(4)) for line in lines]

@@ -21,7 +21,7 @@ from ralph.ui.dashboard import panels
 from ralph.ui.dashboard.dialogs import Confirm, Prompt
 from ralph.ui.dashboard.listing import Listing
 from ralph.ui.dashboard.story import LogScreen, StoryScreen, story_facts
-from ralph.ui.dashboard.widgets import Column, Panel, Table
+from ralph.ui.dashboard.widgets import Column, Lines, Panel, Table
 from ralph.ui.summary import story_word
 
 PREVIEW_HEIGHT = 36
@@ -47,7 +47,7 @@ class ProjectScreen(Listing):
         self._pulse: object = None
         self._read_status()
         self.table = Table(lambda name: panels.story_cells(view, self._stories[name]))
-        self._header, self._needs, self._activity = Panel(id="header"), Panel(id="needs"), Panel(id="activity")
+        self._header, self._needs, self._activity = Panel(id="header"), Panel(id="needs"), Lines(id="activity")
         self._selected = Panel(id="selected")
 
     def compose(self) -> ComposeResult:
@@ -65,8 +65,9 @@ class ProjectScreen(Listing):
         view = self._view
         changed = view.refresh()
         logs = [files.signature(view.project.logs / (a.start.log + READABLE)) for a in view.state.active.values()]
-        ticking = view.live and bool(view.state.active or view.state.waiting or not view.state.ready)
-        pulse, self._pulse = self._pulse, (logs, time.time() // (1 if ticking else 60))
+        # A countdown shows every second. Elapsed times need not, and each repaint costs battery.
+        tick = 1 if view.state.waiting or not view.state.ready else 5
+        pulse, self._pulse = self._pulse, (logs, time.time() // (tick if view.live else 60))
         if changed:
             self._read_status()
             self.redraw()
@@ -164,6 +165,6 @@ class ProjectScreen(Listing):
     def _draw_what_moves(self) -> None:
         self._header.show(panels.header(self._view, self._status, self.size.width - 2))
         width, height = self._activity.content_size
-        self._activity.show(panels.activity(self._view, self._status, width or 20, height or 1) or Text(" "))
-        if self._status["workers"]:
-            self.table.refresh()
+        self._activity.show(panels.activity(self._view, self._status, width or 20, height or 1))
+        for worker in self._status["workers"]:
+            self.table.repaint(worker["story"])

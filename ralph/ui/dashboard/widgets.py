@@ -1,5 +1,6 @@
 """The two widgets that the screens are made of. Both take Text, so that no string is read as markup."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 from textual.widgets import Static
 
 from ralph.text import printable
@@ -27,10 +29,31 @@ class Panel(Static):
 
     def show(self, text: Text) -> None:
         if text != self._shown:
-            same_size = self._shown is not None and len(self._shown) == len(text) and "\n" not in text.plain
+            same_size = self._shown is not None and _shape(self._shown) == _shape(text)
             self._shown = text
             self.display = bool(text)
             self.update(text, layout=not same_size)
+
+
+def _shape(text: Text) -> list[int]:
+    return [len(line) for line in text.plain.split("\n")]
+
+
+class Lines(Widget):
+    """Lines that fit, of which only those that have changed are repainted: a ticking clock then costs little."""
+
+    _lines: Sequence[Text] = ()
+
+    def show(self, lines: Sequence[Text]) -> None:
+        before, self._lines = self._lines, lines
+        for y, (old, new) in enumerate(itertools.zip_longest(before, lines)):
+            if old != new:
+                self.refresh(Region(0, y, self.size.width, 1))
+
+    def render_line(self, y: int) -> Strip:
+        line = self._lines[y].copy() if y < len(self._lines) else Text()
+        line.truncate(self.size.width, overflow="ellipsis", pad=True)
+        return Strip(line.render(self.app.console)).apply_style(self.rich_style)
 
 
 class Column(NamedTuple):
@@ -81,6 +104,10 @@ class Table(ScrollView, can_focus=True):
         self._columns, self.keys = columns, keys
         self.virtual_size = Size(0, len(keys) + 1)
         self._go_to(keys.index(wanted) if wanted in keys else 0, reveal)
+
+    def repaint(self, key: str) -> None:
+        if key in self.keys:
+            self.refresh_line(self.keys.index(key) + 1)
 
     def render_line(self, y: int) -> Strip:
         width, row = self.scrollable_content_region.width, self.scroll_offset.y + y - 1
