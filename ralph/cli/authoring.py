@@ -1,5 +1,6 @@
 """new, convert and lint."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
     store.create(root, name, text)
     echo(f"Created projects/{name}.")
     task = "read" if text else "describe the work in"
-    echo(f"Next: {task} {_from_here(project.prd)}, then run `ralph convert {name}`.")
+    echo(f"Next: {task} {os.path.relpath(project.prd)}, then run `ralph convert {name}`.")
 
 
 @click.command()
@@ -59,7 +60,7 @@ def convert(name: str | None, split: bool, **flags: Any) -> None:
     print_stories(document.stories)
     if document.proposed_checks:
         echo(f"\nProposed checks, each enforced from its first pass: {'; '.join(document.proposed_checks)}")
-    echo(f"\nWrote {_from_here(project.prd)}. Next: `ralph start {project.argument} --monitor`.")
+    echo(f"\nWrote {os.path.relpath(project.prd)}. Next: `ralph start {project.argument} --monitor`.")
 
 
 @click.command()
@@ -87,9 +88,3 @@ def lint(name: str | None, schema: bool) -> None:
     found = list(warnings(document))
     echo("".join(f"\nWarning: {warning}" for warning in found), "yellow")
     echo(f"{project.shown(project.prd)}: {count(len(stories), 'story')}, no errors, {count(len(found), 'warning')}.")
-
-
-def _from_here(path: Path) -> str:
-    import os
-
-    return os.path.relpath(path)

@@ -7,12 +7,10 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-import tenacity
-
 from ralph import agents, files
 from ralph.agents.base import Request, Trouble
 from ralph.errors import Exit, RalphError
-from ralph.loop.call import Answer, call
+from ralph.loop.call import TRIES, Answer, call, despite_passing_faults
 from ralph.loop.gate import note_quota
 from ralph.loop.plan import reading_mode, require_installed
 from ralph.prd import convert
@@ -41,13 +39,7 @@ class Author:
 
     def ask(self, prompt: str) -> str:
         require_installed(self._agent)
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_result(lambda answer: answer.failed_with(Trouble.PASSING)),
-            stop=tenacity.stop_after_attempt(3),
-            wait=tenacity.wait_exponential(self.settings.retry_seconds),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        answer: Answer = retrying(self._call, prompt)
+        answer = despite_passing_faults(lambda: self._call(prompt), TRIES, self.settings.retry_seconds)
         if answer.failed_with(Trouble.UNAVAILABLE):
             raise answer.unavailable()
         if answer.reply.fault or answer.timed_out:

@@ -5,6 +5,9 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+import tenacity
 
 from ralph.agents.base import Agent, Reply, Request, Trouble
 from ralph.agents.faults import classify
@@ -15,6 +18,8 @@ from ralph.workspace.shell import Shell
 
 # How long a program that has given its result may take to exit.
 LINGER_SECONDS = 5
+TRIES = 4
+T = TypeVar("T", bound="Answer | None")
 
 
 @dataclass
@@ -37,6 +42,23 @@ class Answer:
         elif any(word in message.lower() for word in ("option", "argument", "sandbox")):
             fix = f"Update it ({self.agent.install}), and see `ralph doctor`."
         return RalphError(f"{self.agent.name} cannot run: {message.rstrip('.')}. {fix}", Exit.AGENT_UNAVAILABLE)
+
+
+def despite_passing_faults(
+    once: Callable[[], T], tries: int, first_pause: float, pause: Callable[[float], None] = time.sleep
+) -> T:
+    """The first answer that is no passing fault, or else the last."""
+
+    def passing(answer: Answer | None) -> bool:
+        return bool(answer and answer.failed_with(Trouble.PASSING) and not (answer.timed_out or answer.cancelled))
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_result(passing),
+        stop=tenacity.stop_after_attempt(tries),
+        wait=tenacity.wait_exponential(first_pause),
+        sleep=pause,
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )(once)
 
 
 def call(

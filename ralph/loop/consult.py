@@ -1,13 +1,10 @@
 """Calling an agent within an attempt: through the gate, on the books, and again after a passing fault."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 
-import tenacity
-
 from ralph.agents.base import Agent, Mode, Reply, Request, Trouble
-from ralph.loop.call import Answer, call
+from ralph.loop.call import TRIES, Answer, call, despite_passing_faults
 from ralph.loop.gate import Go
 from ralph.loop.plan import reading_mode
 from ralph.loop.run import Job, Setback
@@ -16,7 +13,6 @@ from ralph.text import duration, money
 from ralph.workspace.branch import AGENT
 from ralph.workspace.commands import placed_commands
 
-TRIES = 4
 RUNNERS = (
     *(
         "npm",
@@ -46,15 +42,15 @@ def consult(job: Job, purpose: str, prompt: str, context: Path | None = None) ->
     """None if the gate allows no call just now."""
     run = job.run
     saved = job.log.save_prompt(prompt, purpose)
-    probing = run.state.circuit.state == "HALF_OPEN"
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_result(lambda a: a and a.failed_with(Trouble.PASSING) and not a.timed_out),
-        stop=tenacity.stop_after_attempt(1 if probing else TRIES) | tenacity.stop_when_event_set(job.cancelled),
-        wait=tenacity.wait_exponential(run.settings.retry_seconds),
-        sleep=_pause(job),
-        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    tries = 1 if run.state.circuit.state == "HALF_OPEN" else TRIES
+
+    def pause(seconds: float) -> None:
+        job.log.say(f"A passing fault; trying again in {duration(seconds)}.")
+        job.cancelled.wait(seconds)
+
+    return despite_passing_faults(
+        lambda: _call_once(job, purpose, saved, context), tries, run.settings.retry_seconds, pause
     )
-    return retrying(_call_once, job, purpose, saved, context)
 
 
 def require_answer(job: Job, answer: Answer | None) -> Reply:
@@ -144,11 +140,3 @@ def _allowed_commands(job: Job) -> list[str]:
     own = [*lines, *(" ".join(words) for line in lines for _, words in placed_commands(line))]
     allowed = [rule[5:-1].removesuffix("*").rstrip(": ") for rule in run.settings.allow if rule.startswith("Bash(")]
     return list(dict.fromkeys(filter(None, [*own, *RUNNERS, *allowed])))
-
-
-def _pause(job: Job) -> Callable[[float], None]:
-    def pause(seconds: float) -> None:
-        job.log.say(f"A passing fault; trying again in {duration(seconds)}.")
-        job.cancelled.wait(seconds)
-
-    return pause

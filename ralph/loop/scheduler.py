@@ -59,6 +59,6 @@ def parking(story: str, record: Record, settings: Settings, cost_cap: float | No
             return Parked(story, "failed", f"{count(record.failures, 'failed attempt')}; the last: {last.reason}")
         if len(record.tries) >= settings.max_story_calls:
             return Parked(story, "failed", f"not done after {count(len(outcomes), 'call')}; the last: {last.reason}")
-    if cost_cap and spent >= cost_cap and record.claim is None:
+    if cost_cap and spent >= cost_cap and (record.claim is None or settings.review):
         return Parked(story, "failed", f"it has cost {money(spent)}, and max_story_cost is {money(cost_cap)}")
     return None

@@ -14,6 +14,7 @@ from ralph.ui.launcher import handover
 from ralph.ui.terminal import echo
 
 SIDE_BY_SIDE_COLUMNS = 170
+ENDED = "The run has ended. #{prefix} d leaves tmux."
 
 
 class Session:
@@ -40,7 +41,9 @@ class Session:
         columns, lines = shutil.get_terminal_size((200, 50))
         if not self._id:
             size = ("-x", str(columns), "-y", str(lines - 1))
-            made = self._tmux("new-session", "-d", "-s", self.name, *size, "-PF", "#{session_id} #{pane_id}", "cat")
+            made = self._tmux(
+                "new-session", "-d", "-s", self.name, "-n", "run", *size, "-PF", "#{session_id} #{pane_id}", "cat"
+            )
             self._id, pane = made.split()
             self._tmux("set-option", "-t", self._id, "@ralph-owner", self._owner)
             self._tmux("set-option", "-t", self._id, "mouse", "on")
@@ -77,6 +80,7 @@ class Session:
         """The pane holds `cat` until now, so that its options are set before a quick command can end."""
         self._tmux("set-option", "-p", "-t", pane, "@ralph-role", role)
         self._tmux("set-option", "-p", "-t", pane, "remain-on-exit", "off" if role == "dashboard" else "on")
+        self._server.cmd("set-option", "-p", "-t", pane, "remain-on-exit-format", ENDED)  # older tmux has its own
         self._tmux("respawn-pane", "-k", "-t", pane, *handover(arguments))
 
     def _tmux(self, *args: str) -> str:

@@ -11,7 +11,7 @@ VERSION = 1
 # Never source code, whatever .gitignore says.
 CACHES = frozenset(
     ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox")
-)
+) | {".cc-writes"}  # left by Claude's sandbox
 # Ignored folders that are a tool's own if one of these files stands beside them. They are costly to make again.
 DEPENDENCIES = {
     "vendor": ("composer.json", "Gemfile"),

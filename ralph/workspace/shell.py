@@ -17,6 +17,7 @@ from pathlib import Path
 from ralph.workspace import keeper
 
 MAX_LINE = 8_000_000
+LONGEST_GAP_AWAKE = 1
 LineHandler = Callable[[bytes], None]
 
 
@@ -66,7 +67,7 @@ class Shell:
                 raise
 
     def _follow(self, pipes: list["_Pipe"], seconds: float, stop: Callable[[], bool]) -> Ended:
-        deadline = time.monotonic() + seconds  # this clock stands still while the machine sleeps
+        last_look = time.monotonic()
         timed_out = stopped = False
         with selectors.PollSelector() as selector:
             selector.register(self._channel, selectors.EVENT_READ)
@@ -82,7 +83,10 @@ class Shell:
                     if not key.data.read():
                         selector.unregister(key.fd)
                 if not (timed_out or stopped):
-                    timed_out, stopped = time.monotonic() > deadline, stop()
+                    # A long gap between two looks is a machine that slept, which not every clock leaves out.
+                    now = time.monotonic()
+                    seconds, last_look = seconds - min(now - last_look, LONGEST_GAP_AWAKE), now
+                    timed_out, stopped = seconds < 0, stop()
                     if timed_out or stopped:
                         with suppress(ConnectionError):
                             self._channel.sendall(b"0" * keeper.HEADER)

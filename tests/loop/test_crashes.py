@@ -129,6 +129,16 @@ def test_a_flood_of_output_costs_no_memory_and_little_disk(world):
     assert len(raw) < 1_100_000 and b"RALPH_STATUS" in raw[-1000:]
 
 
+def test_time_asleep_does_not_count_towards_the_timeout(world):
+    run = world.project(timeout=0.06, acts={"A": [HELD]}).spawn_until_busy()
+    run.send_signal(signal.SIGSTOP)
+    time.sleep(4)
+    run.send_signal(signal.SIGCONT)
+    time.sleep(0.2)
+    world.let_go()
+    assert run.wait() == 0 and len(world.calls()) == 1
+
+
 def test_a_closed_output_does_not_end_the_run(world):
     world.project("A", "B")
     world.ralph("-c", f"{sys.executable} -m ralph start p | true", command=["sh"])

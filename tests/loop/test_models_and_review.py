@@ -38,6 +38,12 @@ def test_a_review_that_must_wait_does_not_cost_another_call_and_cannot_change_th
     assert [call.role for call in world.calls()] == ["A", "review"] and world.show("work/A.txt") == "done"
 
 
+def test_a_story_at_its_cost_cap_is_parked_and_not_reviewed_for_ever(world):
+    spent = act("", "Reached maximum budget", error="budget", subtype="error_max_budget_usd")
+    world.project(max_story_cost=0.3, acts={"review": [spent]}).start("--review", code=3)
+    assert len(world.calls()) == 2 and "max_story_cost" in world.stories()["A"].reason
+
+
 def test_models_escalate_after_a_failed_attempt_and_a_storys_own_comes_first(world):
     world.project(
         "A", "B", story("C", model="own"), escalate=["cheap", "strong"], acts={"A": [RED, RED, act()]}

@@ -58,7 +58,7 @@ def test_new_convert_and_start_end_with_a_branch_of_checked_commits(world, real)
     assert "work/greet.txt:BROKEN" in json.dumps(server.turns[3])
     assert world.landed() == world.passing() == ["1.1", "1.2"]
     assert world.files() == ["ralph.toml", "work/greet.txt", "work/part.txt"]
-    assert "billed per token" in output and "Bash: echo hello" in output
+    assert "billed per token" in output and "Bash: echo hello" in output and "Undone" not in output
     assert world.status()["cost_usd"] > 0
 
 

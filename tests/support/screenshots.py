@@ -36,7 +36,7 @@ def main(folder, everything):
                 stage(world, "complete", "billing"), stage(world, "halted", "importer")
             stage(world, scene)
             if not everything:
-                asyncio.run(shoot(world, "signals", (132, 22), folder / "dashboard.svg"))
+                asyncio.run(shoot(world, "signals", (146, 22), folder / "dashboard.svg"))
             for size in SIZES * everything:
                 asyncio.run(shoot(world, "signals", size, folder / f"{scene}-{size[0]}.svg"))
                 if scene == "running":

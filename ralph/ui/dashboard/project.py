@@ -83,7 +83,7 @@ class ProjectScreen(Listing):
             Column("STATE", 11),
             Column("ID", min(14, max(2, *map(len, self._stories)))),
             Column("STORY", 0),
-            Column("TRIES", 5, 70),
+            Column("TRIES", 5, 66),
             Column("  TIME", 6, 56),
             Column("   COST", 7, 62),
         ]
