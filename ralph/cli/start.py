@@ -84,6 +84,7 @@ def _chosen(names: tuple[str, ...], every: bool, reset: bool) -> list["Project"]
         if not runnable:
             raise RalphError("No project has stories yet. Run `ralph convert NAME` first.")
         return runnable
-    stuck = [project for project in known if reset and glance(project)["needs_you"] and project.journal.exists()]
-    running = [project for project in known if reset and glance(project).get("pid")]
-    return [store.only(stuck or running or known)]
+    statuses = {project: glance(project) for project in known if reset and project.journal.exists()}
+    halted = [project for project, status in statuses.items() if status["status"] == "halted"]
+    stuck = [project for project, status in statuses.items() if status["needs_you"] or status.get("pid")]
+    return [store.only(halted or stuck or known)]

@@ -49,7 +49,7 @@ def parking(story: str, record: Record, settings: Settings, cost_cap: float | No
     spent = record.spend.dollars - record.dollars_forgiven
     if record.tries:
         last, outcomes = record.tries[-1], [attempt.outcome for attempt in record.tries]
-        if last.outcome == Outcome.BLOCKED:
+        if last.outcome == Outcome.BLOCKED and not record.attempts[-1].missed_hint:
             return Parked(story, "blocked", last.reason)
         if last.outcome in (Outcome.SUSPECT, Outcome.UNCHANGED) and outcomes.count(last.outcome) > 1:
             return Parked(story, "held", last.reason)

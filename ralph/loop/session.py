@@ -43,7 +43,7 @@ def run_project(
                 recover(run, crashed)
                 halt = _work(run, crew, runner, calls_agents, must_check=bool(red_before))
             except Cancelled:
-                halt = runner.halt() or halt
+                halt = runner.halt() or Halt("stopped", "stopped on request")
             except RalphError as error:
                 halt = Halt("error", str(error), error.exit_code)
             except OSError as error:

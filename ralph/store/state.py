@@ -35,6 +35,7 @@ class Attempt:
     phase: str = "setup"
     in_call: bool = False
     called: bool = False
+    missed_hint: bool = False
     end: e.AttemptEnded | None = None
 
 
@@ -202,6 +203,8 @@ class State:
                         record.requeue()
             case e.Hint(text, story):
                 (self.records[story].hints if story else self.hints).append(text)
+                for name, attempt in self.active.items():
+                    attempt.missed_hint |= story in (None, name)
                 for record in [self.records[story]] if story else self.records.values():
                     if (story and (record.parked or record.skipped)) or (
                         record.parked and record.parked.kind == "blocked"

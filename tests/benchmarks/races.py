@@ -33,11 +33,13 @@ def graph(tools=TOOLS, check_seconds=0):
     seeds = random.sample(range(1000, 10**6), SEEDS)  # fresh each time, so that nothing is tuned to them
     print("seeds", *seeds)
     for name in tools:
-        ratios = []
+        ratios, blind, lost = [], 0, 0
         for stories in map(random_graph, seeds):
             with Arena(TOOLS[name], stories, check_seconds=check_seconds) as arena:
                 ratios.append(arena.run(JOBS) / lower_bound(stories, check_seconds))
+                blind, lost = blind + arena.blind_starts, lost + arena.undelivered
         print(f"{name:10} {statistics.mean(ratios):.2f} times the bound ({min(ratios):.2f} to {max(ratios):.2f})")
+        print(f"{'':10} stories begun without the code they need: {blind}; not delivered: {lost}", flush=True)
 
 
 def checked():

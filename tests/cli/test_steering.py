@@ -64,6 +64,13 @@ def test_a_hint_for_all_reaches_a_live_run_and_queues_what_is_blocked(world):
     assert run.wait() == 0 and "Use pnpm" in world.calls("A")[1].prompt
 
 
+def test_a_hint_that_comes_during_the_call_still_answers_its_question(world):
+    run = world.project(acts={"A": [{**HELD, "say": BLOCKED["say"]}, act()]}).spawn_until_busy()
+    world.ralph("hint", "p", "--story", "A", "It is in the vault")
+    world.let_go()
+    assert run.wait() == 0 and "vault" in world.calls()[1].prompt
+
+
 def test_skip_ends_a_running_story_and_retry_brings_it_back(world):
     run = world.project("A", "B", acts={"A": [HELD, act()]}).spawn_until_busy()
     world.ralph("skip", "p", "A")
