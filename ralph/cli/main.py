@@ -41,7 +41,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     gc.set_threshold(50_000)  # reading a long journal makes many objects and no cycles
-    sys.exit(_exit_code())
+    code = _exit_code()
+    gc.freeze()  # nor is there anything to collect on the way out
+    sys.exit(code)
 
 
 def _exit_code() -> int:

@@ -32,11 +32,12 @@ def preflight(run: Run, workers: Sequence[Worker], stop: Callable[[], bool], cal
         say(f"Uncommitted changes in your checkout are left out ({count(len(left_out), 'file')}: {some(left_out, 3)}).")
     for suffix in (READABLE, RAW):
         (run.project.logs / (PREFLIGHT + suffix)).unlink(missing_ok=True)
-    with run.log(PREFLIGHT, "") as log, ThreadPoolExecutor(len(workers) + 1) as pool:
+    with run.log(PREFLIGHT, "") as log, ThreadPoolExecutor(len(workers) + 2) as pool:
         billing = pool.submit(_say_billing, run) if calls_agents else None
+        probe = pool.submit(_walls, run) if calls_agents else None
         benches = [run.workbench(worker, "", log, stop) for worker in workers]
         checks = _prepare(run, benches, tip, pool)
-        walls = _walls(run) if calls_agents else None
+        walls = probe.result() if probe else None
         # A second worktree lets the same checks run inside the sandbox at no cost in time.
         beside = pool.submit(_inside, benches[1], checks, walls) if walls and len(benches) > 1 else None
         results = _run_all(benches[0], checks)

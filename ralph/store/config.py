@@ -24,7 +24,7 @@ def user_file() -> Path:
 
 
 def gather(root: Path, folder: Path, flags: dict[str, Any] | None = None) -> dict[str, Given]:
-    """Not validated: that needs pydantic, whose import takes longer than all of `ralph status`."""
+    """Not validated: `ralph status` needs one value, and should not wait for more imports."""
     given: dict[str, Given] = {}
     for path in dict.fromkeys([user_file(), root / "ralph.toml", folder / "ralph.toml"]):
         given.update(_from_file(path))
