@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ralph import agents
 from ralph.errors import RalphError
-from ralph.loop.plan import make_plan, require_installed
+from ralph.loop.plan import logged_out, make_plan, require_installed
 from ralph.loop.verify import summary
 from ralph.store import project as store
 from ralph.store import settings
@@ -82,7 +82,7 @@ def _agents(chosen: Settings) -> Iterator[Finding]:
         require_installed(agent)
         logged_in = agent.logged_in(os.environ)
         if logged_in is False:
-            raise RalphError(f"{name} is not logged in. To log in, {agent.login}.")
+            raise logged_out(agent)
         login = "logged in" if logged_in else "only a call can show whether it is logged in"
         billing = ", billed per token" * agent.bills_per_token(os.environ)
         yield Finding(Level.OK, "agent", f"{name} is installed; {login}{billing}")

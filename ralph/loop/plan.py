@@ -52,9 +52,9 @@ class Plan:
 
     def require_login(self) -> None:
         """For a run that starts out of sight. In a terminal, the first call says the same as soon."""
-        for agent in self.workers[:1]:
-            if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(os.environ) is False:
-                raise RalphError(f"{agent.name} is not logged in. To log in, {agent.login}.", Exit.AGENT_UNAVAILABLE)
+        agent = self.workers[0]
+        if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(os.environ) is False:
+            raise logged_out(agent)
 
 
 def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
@@ -90,6 +90,10 @@ def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
 def require_installed(agent: Agent) -> None:
     if not shutil.which(agent.program):
         raise RalphError(f"`{agent.program}` is not on PATH. Install it: {agent.install}", Exit.AGENT_UNAVAILABLE)
+
+
+def logged_out(agent: Agent) -> RalphError:
+    return RalphError(f"{agent.name} is not logged in. To log in, {agent.login}.", Exit.AGENT_UNAVAILABLE)
 
 
 def reading_mode(agent: Agent, chosen: Settings) -> Mode:

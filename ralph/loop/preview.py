@@ -33,7 +33,7 @@ def preview(plan: Plan) -> Preview:
     if not order:
         return Preview(order, setup, checks, "")
     story = order[0]
-    briefing = Briefing(checks, project.companions(), settings.tdd if story.tdd is None else story.tdd)
+    briefing = Briefing(checks, project.companions(), story.is_test_first(settings.tdd))
     return Preview(
         order,
         setup,

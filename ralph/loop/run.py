@@ -108,8 +108,7 @@ class Job:
 
     @property
     def test_first(self) -> bool:
-        choice = self.as_first_seen.tdd
-        return self.run.settings.tdd if choice is None else choice
+        return self.as_first_seen.is_test_first(self.run.settings.tdd)
 
     def phase(self, name: str) -> None:
         if self.run.state.active[self.story.id].phase != name:

@@ -2,7 +2,6 @@
 
 import signal
 import time
-from collections.abc import Iterator
 
 from ralph.errors import Exit
 from ralph.loop.breaker import Breaker
@@ -80,8 +79,7 @@ class Runner:
 
     def startable(self) -> int:
         """How many stories this run can get to if all goes well."""
-        self._ready()
-        return len(self._scheduler.forecast(self._is_pending))
+        return len(self._schedule().forecast(self._is_pending))
 
     def park_if_due(self, story: str) -> None:
         run = self._run
@@ -94,7 +92,7 @@ class Runner:
         if self._interrupts.number or run.state.stop or time.time() >= run.gate.deadline:
             return self.halt()
         held: Wait | Halt | None = None
-        for story in self._ready() if crew.has_room else ():
+        for story in self._schedule().ready(self._is_pending) if crew.has_room else ():
             record = run.state.records.get(story.id)
             needs_call = not record or record.claim is None or (run.settings.review and not record.accepted)
             if needs_call:
@@ -107,7 +105,8 @@ class Runner:
                 break
         return held
 
-    def _ready(self) -> Iterator[Story]:
+    def _schedule(self) -> Scheduler:
+        """Made anew whenever the PRD has changed."""
         run = self._run
         if self._scheduled_for is not run.backlog.document:
             self._scheduled_for = run.backlog.document
@@ -115,7 +114,7 @@ class Runner:
             for story in run.backlog.document.stories:
                 if not story.done and story.id in run.state.records and run.state.records[story.id].landed:
                     run.ledger.record(e.Reopened(story.id))
-        return self._scheduler.ready(self._is_pending)
+        return self._scheduler
 
     def _may_call(self, review: bool) -> Go | Wait | Halt:
         run, most = self._run, self._run.settings.max_iterations

@@ -57,6 +57,9 @@ class Story:
     allow_test_changes: bool = False
     extra: Fields = field(default_factory=dict)
 
+    def is_test_first(self, by_default: bool) -> bool:
+        return by_default if self.tdd is None else self.tdd
+
 
 def key_for(name: str, fields: Fields) -> str | None:
     return next((key for key in ALIASES[name] if key in fields), None)
