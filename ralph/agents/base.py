@@ -20,9 +20,9 @@ class Mode(StrEnum):
     FULL = "full"
 
 
-class Trouble(StrEnum):
+class FaultKind(StrEnum):
     LIMIT = "limit"  # wait for the quota to reset
-    PASSING = "passing"  # try again soon
+    TRANSIENT = "transient"  # try again soon
     UNAVAILABLE = "unavailable"  # a person must log in, pay or correct a setting
     BUDGET = "budget"
     CRASH = "crash"
@@ -30,7 +30,7 @@ class Trouble(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Trouble
+    kind: FaultKind
     message: str
     resets_at: float | None = None
 

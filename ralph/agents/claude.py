@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ralph.agents.base import Fault, Json, JsonAgent, Mode, Reply, Request, Trouble, tool_line
+from ralph.agents.base import Fault, FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
 from ralph.text import one_line
 
@@ -16,11 +16,11 @@ TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
 READ_TOOLS = ("Read", "Glob", "Grep")
 DENIED = ("Bash(git stash *)", "Bash(git push *)")
 _ERRORS = {
-    "authentication_failed": Trouble.UNAVAILABLE,
-    "billing_error": Trouble.UNAVAILABLE,
-    "model_not_found": Trouble.UNAVAILABLE,
-    "server_error": Trouble.PASSING,
-    "overloaded": Trouble.PASSING,
+    "authentication_failed": FaultKind.UNAVAILABLE,
+    "billing_error": FaultKind.UNAVAILABLE,
+    "model_not_found": FaultKind.UNAVAILABLE,
+    "server_error": FaultKind.TRANSIENT,
+    "overloaded": FaultKind.TRANSIENT,
 }
 
 
@@ -72,7 +72,7 @@ class Claude(JsonAgent):
                 problem = f"API error {event.get('error_status') or ''} ({event.get('error')})"
                 reply.hopeless = event.get("error_status") == 401
                 if reply.hopeless or not (reply.fault and reply.fault.resets_at):
-                    reply.fault = Fault(Trouble.UNAVAILABLE if reply.hopeless else Trouble.PASSING, problem)
+                    reply.fault = Fault(FaultKind.UNAVAILABLE if reply.hopeless else FaultKind.TRANSIENT, problem)
                 yield f"{problem}, try {event.get('attempt')} of {event.get('max_retries')}"
             case "system", "permission_denied":
                 yield f"Denied: {one_line(str(event.get('message')))}"
@@ -121,10 +121,10 @@ def _result(event: Json, reply: Reply) -> None:
     fault = classify(text or str(event.get("subtype")), time.time(), event.get("api_error_status"))
     known = reply.fault
     if event.get("subtype") == "error_max_budget_usd":
-        fault = Fault(Trouble.BUDGET, fault.message)
+        fault = Fault(FaultKind.BUDGET, fault.message)
     elif event.get("startup_failure_reason"):
-        fault = Fault(Trouble.UNAVAILABLE, fault.message)
-    elif known and (known.resets_at or fault.kind == Trouble.CRASH or known.kind == Trouble.UNAVAILABLE):
+        fault = Fault(FaultKind.UNAVAILABLE, fault.message)
+    elif known and (known.resets_at or fault.kind == FaultKind.CRASH or known.kind == FaultKind.UNAVAILABLE):
         interrupted = str(event.get("terminal_reason")).startswith("aborted")
         fault = known if interrupted else Fault(known.kind, fault.message, known.resets_at)
     reply.text, reply.fault = "", fault
@@ -133,7 +133,7 @@ def _result(event: Json, reply: Reply) -> None:
 def _rate_limit(info: Json, reply: Reply) -> None:
     if info.get("status") == "rejected":
         resets_at = float(info["resetsAt"]) if info.get("resetsAt") else None
-        reply.fault = Fault(Trouble.LIMIT, f"the {info.get('rateLimitType', 'usage')} limit is reached", resets_at)
+        reply.fault = Fault(FaultKind.LIMIT, f"the {info.get('rateLimitType', 'usage')} limit is reached", resets_at)
     windows = [info, *(info.get("unifiedWindows") or {}).values()]
     used = [(float(w["utilization"]), float(w["resetsAt"])) for w in windows if w.get("utilization") is not None]
     reply.usage = max(used, default=reply.usage)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from ralph.agents.base import Json, JsonAgent, Mode, Reply, Request, Trouble, tool_line
+from ralph.agents.base import FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
 
 _SANDBOXES = {
@@ -46,7 +46,7 @@ class Codex(JsonAgent):
                 yield reply.text
             case "error", _:
                 reply.fault = classify(event["message"], time.time())
-                reply.hopeless = reply.fault.kind == Trouble.UNAVAILABLE
+                reply.hopeless = reply.fault.kind == FaultKind.UNAVAILABLE
                 yield reply.fault.message
             case "turn.failed", _:
                 reply.finished, reply.fault = True, classify(event["error"]["message"], time.time())

@@ -4,21 +4,21 @@ import re
 from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from ralph.agents.base import Fault, Trouble
+from ralph.agents.base import Fault, FaultKind
 from ralph.text import one_line
 
 _WORDS = {
-    Trouble.UNAVAILABLE: (
+    FaultKind.UNAVAILABLE: (
         r"credit balance|org.s monthly usage limit|plan and billing|insufficient.quota|not logged in|/login"
         r"|(invalid|incorrect|missing).{0,12}api.key|api.key (is )?(not valid|missing|expired)|unauthorized"
         r"|missing environment variable|authentication.(failed|error)|must specify the \w+_KEY|set an auth method"
         r"|model.{0,40}(not found|does not exist)|(unknown|unexpected) (option|argument)"
     ),
-    Trouble.LIMIT: (
+    FaultKind.LIMIT: (
         r"limit reached|hit your .{0,20}limit|out of extra usage|daily quota|usage limit"
         r"|rate.limit(ed| exceeded|_error|[.])(?!\w)|too many requests|resource.{0,12}exhausted"
     ),
-    Trouble.PASSING: (
+    FaultKind.TRANSIENT: (
         r"overloaded|high demand|(status|error|http)\W{1,3}5\d\d\b|internal server error|service unavailable"
         r"|bad gateway|connection (refused|reset|error|failed)|ECONN|ENOTFOUND|ETIMEDOUT|EAI_AGAIN"
         r"|request timed out|stream disconnected|fetch failed|network error|(cannot|unable to) connect"
@@ -39,14 +39,14 @@ _JUST_PAST = timedelta(hours=1)
 def classify(message: str, now: float, status: int | None = None) -> Fault:
     by_words = next((kind for kind, words in _WORDS.items() if re.search(words, message, re.IGNORECASE)), None)
     if status in (401, 402, 403, 404):
-        kind = Trouble.UNAVAILABLE
+        kind = FaultKind.UNAVAILABLE
     elif status == 429:
-        kind = Trouble.UNAVAILABLE if by_words == Trouble.UNAVAILABLE else Trouble.LIMIT
+        kind = FaultKind.UNAVAILABLE if by_words == FaultKind.UNAVAILABLE else FaultKind.LIMIT
     elif status and (status >= 500 or status == 408):
-        kind = Trouble.PASSING
+        kind = FaultKind.TRANSIENT
     else:
-        kind = by_words or Trouble.CRASH
-    return Fault(kind, one_line(message, 400), reset_time(message, now) if kind == Trouble.LIMIT else None)
+        kind = by_words or FaultKind.CRASH
+    return Fault(kind, one_line(message, 400), reset_time(message, now) if kind == FaultKind.LIMIT else None)
 
 
 def reset_time(message: str, now: float) -> float | None:

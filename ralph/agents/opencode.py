@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ralph.agents.base import Json, JsonAgent, Mode, Reply, Request, Trouble, tool_line
+from ralph.agents.base import FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
 
 
@@ -50,7 +50,7 @@ class Opencode(JsonAgent):
                 data = event["error"].get("data") or {}
                 fault = classify(data.get("message") or event["error"]["name"], time.time(), data.get("statusCode"))
                 wait = str((data.get("responseHeaders") or {}).get("retry-after"))
-                if fault.kind == Trouble.LIMIT and wait.isdecimal():
+                if fault.kind == FaultKind.LIMIT and wait.isdecimal():
                     fault = replace(fault, resets_at=time.time() + int(wait))
                 reply.finished, reply.fault = True, fault
                 yield fault.message

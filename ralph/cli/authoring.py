@@ -26,7 +26,7 @@ def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
     project = store.Project(root, store.vacant_folder(root, name) / "prd.md")
     text = files.read_text(source) if source else None
     if idea:
-        from ralph.loop import authoring
+        from ralph.commands import authoring
 
         author = authoring.Author(project, flags, project.state / "logs", echo)
         idea += f"\n\nStart from this document:\n\n{text}" if text else ""
@@ -49,7 +49,7 @@ def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
 @arguments.model
 def convert(name: str | None, split: bool, **flags: Any) -> None:
     """Break prd.md into the stories of prd.json."""
-    from ralph.loop.authoring import convert_project
+    from ralph.commands.authoring import convert_project
     from ralph.prd.document import Document
     from ralph.store.project import find
     from ralph.ui.stories import print_stories

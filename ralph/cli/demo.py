@@ -17,8 +17,8 @@ def demo(monitor: bool) -> int:
 
     from ralph import files
     from ralph.cli.start import start
+    from ralph.git.command import Git
     from ralph.ui.terminal import echo
-    from ralph.workspace.git import Git
 
     home = Path(tempfile.mkdtemp(prefix="ralph-demo-")).resolve()
     root = Path(shutil.copytree(files.TEMPLATES / "demo/repository", home / "slugs"))

@@ -10,7 +10,7 @@ from ralph.errors import Exit
 @arguments.optional_name
 def doctor(name: str | None) -> int:
     """Check the tools, the login, the sandbox, the settings and the checks."""
-    from ralph.loop.diagnosis import Level, examine
+    from ralph.commands.doctor import Level, examine
     from ralph.ui.terminal import echo
 
     looks = {Level.OK: ("ok  ", "green"), Level.WARNING: ("warn", "yellow"), Level.FAULT: ("FAIL", "red")}

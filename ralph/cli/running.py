@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ralph import files
+from ralph.commands.dry_run import preview
 from ralph.errors import Exit, RalphError
-from ralph.loop.plan import Plan, make_plan
-from ralph.loop.preview import preview
-from ralph.loop.runner import Interrupts
-from ralph.loop.session import run_project
+from ralph.run.lifecycle import run_project
+from ralph.run.plan import Plan, make_plan
+from ralph.run.runner import Interrupts
 from ralph.store import steering
 from ralph.store.events import Notice, Reset
 from ralph.store.project import Project

@@ -63,7 +63,7 @@ def skip(name: str, story: str) -> None:
 def accept(name: str, story: str) -> int:
     """Land a parked story's work on your word, if it passes the checks."""
     from ralph.cli import running
-    from ralph.loop.plan import make_plan
+    from ralph.run.plan import make_plan
     from ralph.store.project import find
     from ralph.store.status import View
     from ralph.store.steering import story_named

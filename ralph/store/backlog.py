@@ -31,7 +31,7 @@ def trusted_prd(project: Project, state: State) -> Document:
         return read_prd(project)
     document = Document(files.read_bytes(project.last_good), project.prd)
     for story in document.stories:
-        record = state.records.get(story.id)
+        record = state.histories.get(story.id)
         if record and record.landed and not story.done:
             document.mark(story.id, True, record.landed.notes)
     return document

@@ -30,7 +30,7 @@ class Spend:
 
 
 @dataclass(slots=True)
-class Attempt:
+class AttemptHistory:
     start: e.AttemptStarted
     phase: str = "setup"
     in_call: bool = False
@@ -40,10 +40,10 @@ class Attempt:
 
 
 @dataclass(slots=True)
-class Record:
+class StoryHistory:
     """One story's history."""
 
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[AttemptHistory] = field(default_factory=list)
     spend: Spend = field(default_factory=Spend)
     seconds: float = 0
     hints: list[str] = field(default_factory=list)
@@ -84,8 +84,8 @@ class Period:
 
 class State:
     def __init__(self) -> None:
-        self.records: defaultdict[str, Record] = defaultdict(Record)
-        self.active: dict[str, Attempt] = {}
+        self.histories: defaultdict[str, StoryHistory] = defaultdict(StoryHistory)
+        self.active: dict[str, AttemptHistory] = {}
         self.run: e.RunStarted | None = None
         self.first_ready: e.RunReady | None = None
         self.ended: e.RunEnded | None = None
@@ -113,7 +113,7 @@ class State:
         if isinstance(event, e.Request):
             self._obey(event)
         elif story := getattr(event, "story", None):
-            self._story_event(event, self.records[story], self.active.get(story))
+            self._story_event(event, self.histories[story], self.active.get(story))
         else:
             self._run_event(event)
         self.updated_at = event.at
@@ -144,10 +144,10 @@ class State:
             case e.CircuitChanged():
                 self.circuit = event
 
-    def _story_event(self, event: e.Event, record: Record, attempt: Attempt | None) -> None:
+    def _story_event(self, event: e.Event, record: StoryHistory, attempt: AttemptHistory | None) -> None:
         match event:
             case e.AttemptStarted():
-                self.active[event.story] = attempt = Attempt(event)
+                self.active[event.story] = attempt = AttemptHistory(event)
                 record.attempts.append(attempt)
                 self.attempt_count += 1
             case e.PhaseChanged() if attempt:
@@ -186,7 +186,7 @@ class State:
                 record.landed, record.left_out, record.had_conflict = None, [], False
                 record.requeue()
             case e.Replaced():
-                del self.records[event.story]
+                del self.histories[event.story]
 
     def _obey(self, request: e.Request) -> None:
         match request:
@@ -198,31 +198,31 @@ class State:
                 self.stop = self.stop if self.stop and self.stop.now else request
             case e.Reset():
                 self.circuit, self.paused = e.CircuitChanged("CLOSED"), False
-                for record in self.records.values():
+                for record in self.histories.values():
                     if (record.parked or record.tries) and not (record.skipped or record.landed):
                         record.requeue()
             case e.Hint(text, story):
-                (self.records[story].hints if story else self.hints).append(text)
+                (self.histories[story].hints if story else self.hints).append(text)
                 for name, attempt in self.active.items():
                     attempt.missed_hint |= story in (None, name)
-                for record in [self.records[story]] if story else self.records.values():
+                for record in [self.histories[story]] if story else self.histories.values():
                     if (story and (record.parked or record.skipped)) or (
                         record.parked and record.parked.kind == "blocked"
                     ):
                         record.requeue()
             case e.Retry(story):
-                self.records[story].requeue()
+                self.histories[story].requeue()
             case e.Skip(story):
-                self.records[story].skipped = True
+                self.histories[story].skipped = True
             case e.Accept(story):
-                record = self.records[story]
+                record = self.histories[story]
                 record.requeue()
                 record.accepted, record.claim = True, {"SUMMARY": "Accepted by a person."}
 
     def _close_attempts(self, reason: str) -> None:
         moment = self.updated_at or 0
         for story, attempt in list(self.active.items()):
-            record = self.records[story]
+            record = self.histories[story]
             if attempt.in_call:
                 self._story_event(e.CallEnded(story, None), record, attempt)
             outcome = Outcome.LANDED if record.landed else Outcome.INTERRUPTED

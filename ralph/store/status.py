@@ -17,12 +17,12 @@ from ralph.store import config, locks
 from ralph.store.backlog import trusted_prd
 from ralph.store.journal import Journal
 from ralph.store.project import Project, candidates
-from ralph.store.state import Record, State
+from ralph.store.state import State, StoryHistory
 
 VERSION = 1
 LIVE = ("running", "waiting", "paused")
 Status = dict[str, Any]
-_NO_HISTORY = Record()
+_NO_HISTORY = StoryHistory()
 
 
 class View:
@@ -66,7 +66,7 @@ class View:
 
 
 def story_state(story: Story, state: State, live: bool) -> str:
-    record = state.records.get(story.id, _NO_HISTORY)
+    record = state.histories.get(story.id, _NO_HISTORY)
     if story.done or (record.landed and state.ended is None):
         return "done"
     if live and story.id in state.active:
@@ -174,7 +174,7 @@ def _reason(state: State, status: str) -> str:
 
 
 def _story(story: Story, state: State, states: dict[str, str]) -> dict[str, Any]:
-    record = state.records.get(story.id, _NO_HISTORY)
+    record = state.histories.get(story.id, _NO_HISTORY)
     now = states[story.id]
     landed = record.landed if now == "done" else None
     reason = None
@@ -218,7 +218,7 @@ def _needs(project: Project, state: State, status: str, stories: list[dict[str, 
     elif state.paused:
         need("The run is paused.", f"resume {name}")
     for story in stories:
-        if story["state"] in ("blocked", "parked") and (parked := state.records[story["id"]].parked):
+        if story["state"] in ("blocked", "parked") and (parked := state.histories[story["id"]].parked):
             word = shlex.quote(parked.story)
             commands = {"blocked": f'hint {name} --story {word} "..."', "held": f"accept {name} {word}"}
             what = f"{parked.story} is {story['state']}: {parked.reason}"
@@ -227,7 +227,7 @@ def _needs(project: Project, state: State, status: str, stories: list[dict[str, 
 
 
 def _seconds_left(state: State, states: dict[str, str]) -> int | None:
-    past = [record.seconds for record in state.records.values() if record.landed and record.seconds]
+    past = [record.seconds for record in state.histories.values() if record.landed and record.seconds]
     left = sum(value in ("pending", "running") for value in states.values())
     if not (past and left and state.run):
         return None

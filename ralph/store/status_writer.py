@@ -6,18 +6,18 @@ import time
 
 from ralph.store import status
 from ralph.store.backlog import Backlog
-from ralph.store.ledger import Ledger
+from ralph.store.event_store import EventStore
 from ralph.store.project import Project
 
 
 class StatusWriter:
-    def __init__(self, project: Project, ledger: Ledger, backlog: Backlog) -> None:
-        self._project, self._ledger, self._backlog = project, ledger, backlog
+    def __init__(self, project: Project, store: EventStore, backlog: Backlog) -> None:
+        self._project, self._store, self._backlog = project, store, backlog
         self._changed, self._closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
 
     def __enter__(self) -> None:
-        self._ledger.listeners.append(lambda _: self._changed.set())
+        self._store.listeners.append(lambda _: self._changed.set())
         self._changed.set()
         self._thread.start()
 
@@ -37,7 +37,7 @@ class StatusWriter:
             pause = max(0.1, 15 * (time.thread_time() - began))
 
     def _write(self, live: bool) -> None:
-        with self._ledger.lock:
-            document = status.describe(self._project, self._backlog.document, self._ledger.state, live=live)
+        with self._store.lock:
+            document = status.describe(self._project, self._backlog.document, self._store.state, live=live)
         with contextlib.suppress(OSError):  # it derives from the journal, whose writer reports a full disk
             status.save(self._project, document)

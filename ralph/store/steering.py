@@ -69,7 +69,7 @@ def _answer(view: View, request: e.Request) -> str:
             return f"{story} is queued with fresh attempts."
         case e.Skip():
             return f"{story} is skipped; its work is kept. `ralph retry {name} {story}` brings it back."
-        case e.Accept(story) if state not in ("parked", "blocked") and not view.state.records[story].accepted:
+        case e.Accept(story) if state not in ("parked", "blocked") and not view.state.histories[story].accepted:
             raise RalphError(f"{story} is {state}. Only a parked story can be accepted.")
     return f"{story} lands if it passes the checks."
 

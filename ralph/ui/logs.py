@@ -4,8 +4,8 @@ import sys
 import time
 from pathlib import Path
 
-from ralph.store.logs import PREFLIGHT, RAW, READABLE
-from ralph.store.state import Attempt
+from ralph.logs import PREFLIGHT, RAW, READABLE
+from ralph.store.state import AttemptHistory
 from ralph.store.status import View
 from ralph.ui.terminal import echo
 
@@ -38,9 +38,9 @@ def print_logs(view: View, story: str | None, *, raw: bool, follow: bool) -> Non
         echo(f"There are no logs for {story or view.project.name} yet.", err=True)
 
 
-def _attempts(view: View, story: str | None) -> list[Attempt]:
-    records = [view.state.records[story]] if story else view.state.records.values()
-    return sorted((attempt for record in records for attempt in record.attempts), key=lambda a: a.start.at)
+def _attempts(view: View, story: str | None) -> list[AttemptHistory]:
+    histories = [view.state.histories[story]] if story else view.state.histories.values()
+    return sorted((attempt for history in histories for attempt in history.attempts), key=lambda a: a.start.at)
 
 
 def _print_from(path: Path, offset: int, raw: bool) -> int:

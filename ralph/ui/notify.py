@@ -13,12 +13,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
+from ralph.process.shell import Shell
 from ralph.store import events as e
 from ralph.store.project import Project
 from ralph.store.settings import Settings
 from ralph.store.status import iso
 from ralph.text import clock, one_line
-from ralph.workspace.shell import Shell
 
 LONG_WAIT_SECONDS = 300
 PATIENCE_SECONDS = 10

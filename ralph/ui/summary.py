@@ -100,7 +100,7 @@ def print_summary(view: View) -> None:
     if state.ended and state.ended.moved_refs:
         echo("\nRefs that changed during the run, by you or by an agent:", "yellow")
         echo("\n".join(f"  {line}" for line in state.ended.moved_refs))
-    if any(record.landed for record in state.records.values()) and state.first_ready and state.run:
+    if any(record.landed for record in state.histories.values()) and state.first_ready and state.run:
         branch, name = shlex.quote(state.run.branch), view.project.argument
         echo(f"\nReview:  ralph report {name}")
         echo(f"         git log -p {state.first_ready.tip[:8]}..{branch}")

@@ -6,23 +6,23 @@ from pathlib import Path
 import pytest
 
 from ralph import agents
-from ralph.agents.base import Mode, Request, Trouble
-from ralph.loop.call import call
-from ralph.store.logs import Log
-from ralph.workspace.shell import Shell
+from ralph.agents.base import FaultKind, Mode, Request
+from ralph.build.call import call
+from ralph.logs import Log
+from ralph.process.shell import Shell
 
 RECORDINGS = Path(__file__).parents[1] / "support/recordings"
 FAULTS = {
     None: "claude-success claude-usage-warning claude-429-then-ok claude-denied-acceptEdits "
     "codex-success gemini-success opencode-success",
-    Trouble.LIMIT: "claude-usage-limit claude-usage-limit-weekly-midrun claude-usage-limit-api-key claude-429 "
+    FaultKind.LIMIT: "claude-usage-limit claude-usage-limit-weekly-midrun claude-usage-limit-api-key claude-429 "
     "claude-429-retry-after-3600 codex-429 codex-usage-limit gemini-429 gemini-daily-quota opencode-429",
-    Trouble.PASSING: "claude-500 claude-529 claude-connection-refused claude-api-stall-timeout codex-500",
-    Trouble.UNAVAILABLE: "claude-401 claude-401-subscription claude-no-key claude-credit-low claude-bad-model "
+    FaultKind.TRANSIENT: "claude-500 claude-529 claude-connection-refused claude-api-stall-timeout codex-500",
+    FaultKind.UNAVAILABLE: "claude-401 claude-401-subscription claude-no-key claude-credit-low claude-bad-model "
     "claude-bad-flag claude-sandbox-fail-if-unavailable codex-401 codex-no-key codex-quota gemini-bad-key "
     "gemini-no-key opencode-401 opencode-no-key",
-    Trouble.BUDGET: "claude-max-budget",
-    Trouble.CRASH: "claude-max-turns claude-refusal claude-prompt-too-long opencode-denied",
+    FaultKind.BUDGET: "claude-max-budget",
+    FaultKind.CRASH: "claude-max-turns claude-refusal claude-prompt-too-long opencode-denied",
 }
 
 

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from ralph.agents.base import Trouble
+from ralph.agents.base import FaultKind
 from ralph.agents.blocks import review_block, status_block
 from ralph.agents.faults import classify
 from tests.support.world import block
@@ -57,7 +57,7 @@ def test_an_unclear_verdict_is_none(verdict):
 )
 def test_limits_given_as_text(text, moment):
     fault = classify(text, NOW)
-    assert fault.kind == Trouble.LIMIT
+    assert fault.kind == FaultKind.LIMIT
     assert fault.resets_at == (moment and datetime.fromisoformat(moment).timestamp())
 
 
@@ -71,9 +71,9 @@ def test_a_reset_without_a_zone_is_local_time(text, hour):
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
-        ("Credit balance is too low", Trouble.UNAVAILABLE),
-        ("You've hit your org's monthly usage limit", Trouble.UNAVAILABLE),
-        ("TypeError in rate_limiter.js:500", Trouble.CRASH),
+        ("Credit balance is too low", FaultKind.UNAVAILABLE),
+        ("You've hit your org's monthly usage limit", FaultKind.UNAVAILABLE),
+        ("TypeError in rate_limiter.js:500", FaultKind.CRASH),
     ],
 )
 def test_what_waiting_cannot_mend(text, kind):

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ralph.workspace import sandbox
+from ralph.process import sandbox
 from tests.real.conftest import need
 from tests.support.model_server import anthropic_error
 from tests.support.world import COMPLETE, WORK, block, story

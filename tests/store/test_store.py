@@ -1,9 +1,9 @@
 import pytest
 
 from ralph.errors import RalphError
+from ralph.logs import Pruner
 from ralph.store import config, events, settings
 from ralph.store.journal import Journal
-from ralph.store.logs import Pruner
 
 
 def test_settings_come_from_the_strongest_source(inside, monkeypatch):

@@ -5,8 +5,8 @@ from typing import Any
 
 from rich.text import Text
 
-from ralph.store import logs
-from ralph.store.state import Attempt
+from ralph import logs
+from ralph.store.state import AttemptHistory
 from ralph.store.status import Status, View
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.dashboard.widgets import literal
@@ -83,7 +83,7 @@ def activity(view: View, status: Status, width: int, height: int) -> list[Text]:
     return lines or _idle(view, status, width)[-height:]
 
 
-def _worker(view: View, attempt: Attempt, width: int, height: int) -> list[Text]:
+def _worker(view: View, attempt: AttemptHistory, width: int, height: int) -> list[Text]:
     start = attempt.start
     recent = _log_lines(view, start.log, width, max(1, height - 1))
     title = Text.assemble(
@@ -101,7 +101,7 @@ def _idle(view: View, status: Status, width: int) -> list[Text]:
     if not state.run:
         return [Text("Not started. Run:"), literal(f"ralph start {view.project.argument}", "bold")]
     past = [(notice.at, notice.text, "") for notice in state.notices]
-    ends = (attempt.end for record in state.records.values() for attempt in record.attempts[-3:] if attempt.end)
+    ends = (attempt.end for record in state.histories.values() for attempt in record.attempts[-3:] if attempt.end)
     past += [(end.at, f"{end.story} {end.reason or end.outcome}", "" if end.reason else "green") for end in ends]
     stamped = width > 50
     lines = [

@@ -11,9 +11,9 @@ from textual.widgets import Footer
 
 from ralph import files
 from ralph.errors import RalphError
+from ralph.logs import READABLE
 from ralph.store import events as e
 from ralph.store import steering
-from ralph.store.logs import READABLE
 from ralph.store.status import View
 from ralph.text import printable
 from ralph.ui import launcher

@@ -9,15 +9,14 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, Log
 
-from ralph import files
+from ralph import files, logs
+from ralph.git.command import Git
 from ralph.prd.story import Story
-from ralph.store import logs
-from ralph.store.state import Attempt, Record
+from ralph.store.state import AttemptHistory, StoryHistory
 from ralph.store.status import View
 from ralph.text import clock, duration, money, printable, some
 from ralph.ui.dashboard.panels import state_text
 from ralph.ui.dashboard.widgets import Panel, literal
-from ralph.workspace.git import Git
 
 MAX_DIFF_LINES = 600
 LOG_BYTES = 200_000
@@ -57,13 +56,13 @@ class StoryScreen(Screen[str]):
         self.app.push_screen(LogScreen(self._view, self._story.id))
 
     def _update(self) -> None:
-        record = self._view.state.records[self._story.id]
+        record = self._view.state.histories[self._story.id]
         self._facts.show(Text("\n").join(story_facts(self._view, self._story)))
         if (record.landed, record.work) != self._shown:
             self._shown = record.landed, record.work
             self._diff.show(self._coloured_diff(record))
 
-    def _coloured_diff(self, record: Record) -> Text:
+    def _coloured_diff(self, record: StoryHistory) -> Text:
         if record.landed:
             title, revisions = record.landed.commit[:12], [record.landed.commit]
         elif record.work:
@@ -104,7 +103,7 @@ class LogScreen(Screen[None]):
 
     def _update(self) -> None:
         self._view.refresh()
-        attempts = self._view.state.records[self._story].attempts
+        attempts = self._view.state.histories[self._story].attempts
         path = self._view.project.logs / (attempts[-1].start.log + logs.READABLE) if attempts else None
         if (seen := path and files.signature(path)) != self._seen:
             self._seen, following, position = seen, self._lines.is_vertical_scroll_end, self._lines.scroll_y
@@ -114,7 +113,7 @@ class LogScreen(Screen[None]):
 
 
 def story_facts(view: View, story: Story) -> Iterator[Text]:
-    record = view.state.records[story.id]
+    record = view.state.histories[story.id]
     landed = record.landed
     state = "unchecked" if landed and not landed.checks else view.state_of(story)
     yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
@@ -138,7 +137,7 @@ def story_facts(view: View, story: Story) -> Iterator[Text]:
             yield Text.assemble((f"\n{title}\n", "bold cyan"), literal(body))
 
 
-def _attempt_line(attempt: Attempt) -> str:
+def _attempt_line(attempt: AttemptHistory) -> str:
     began = clock(attempt.start.at)
     if not attempt.end:
         return f"{began}  {attempt.phase}…"

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
+from ralph.git.command import Git
 from ralph.store.state import State
 from ralph.store.status import View
 from ralph.text import count, duration, money, some
 from ralph.ui.summary import cost_of, story_word, tally
-from ralph.workspace.git import Git
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Report:
 
 
 def gather(view: View) -> Report:
-    status, records = view.status(), view.state.records
+    status, histories = view.status(), view.state.histories
     diffstats = _diffstats(Git(view.project.root), [story["commit"] for story in status["stories"] if story["commit"]])
     commands = {need["story"]: need["command"] for need in status["needs_you"]}
     sections: dict[str, list[Line]] = {
@@ -48,7 +48,7 @@ def gather(view: View) -> Report:
         for title in ("Needs you", "Landed unchecked", "Landed and checked", "Marked done, not by Ralph", "Not done")
     }
     for story in status["stories"]:
-        record = records[story["id"]]
+        record = histories[story["id"]]
         cost = money(story["cost_usd"], bool(record.spend.unpriced_calls))
         line = Line(
             story["id"], story["title"], story_word(story), story["attempts"], story["seconds"], story["cost_usd"], cost

@@ -5,18 +5,18 @@ import shutil
 import subprocess
 
 from ralph.errors import RalphError
+from ralph.git.command import Git, clean_environment
 from ralph.store.status import View
 from ralph.text import clip, one_line
 from ralph.ui.report import facts, plain
 from ralph.ui.summary import tally
-from ralph.workspace.git import Git, clean_environment
 
 MAX_BODY_BYTES = 60_000  # GitHub takes 65,536 characters
 
 
 def open_pull_request(view: View, remote: str, base: str | None, draft: bool) -> str:
     project, state, git = view.project, view.state, Git(view.project.root)
-    if not (state.run and state.first_ready and any(record.landed for record in state.records.values())):
+    if not (state.run and state.first_ready and any(record.landed for record in state.histories.values())):
         raise RalphError(f"No story of {project.name} has landed yet. Run `ralph start {project.argument}` first.")
     if not shutil.which("gh"):
         raise RalphError(

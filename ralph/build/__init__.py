@@ -1,0 +1,1 @@
+"""One agent call: its prompt, its worktree, and what of its work may be committed."""

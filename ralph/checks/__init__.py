@@ -1,0 +1,1 @@
+"""Running the checks on a commit in a clean room, and judging the results."""

@@ -1,0 +1,1 @@
+"""What the commands do beside a run: convert, doctor, clean and the dry run."""

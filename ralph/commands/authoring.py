@@ -1,0 +1,177 @@
+"""Having a read-only agent draft a PRD, and break one into stories."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ralph import agents, files
+from ralph.agents.base import FaultKind, Request
+from ralph.build.call import TRIES, Answer, call, despite_passing_faults
+from ralph.ecosystems.detect import Declared
+from ralph.errors import Exit, RalphError
+from ralph.git.command import Git, clean_environment
+from ralph.logs import Log
+from ralph.prd import convert
+from ralph.prd.document import Document
+from ralph.process.shell import Shell
+from ralph.run.limits import note_quota
+from ralph.run.plan import reading_mode, require_installed
+from ralph.store import locks, settings
+from ralph.store.backlog import refuse_template
+from ralph.store.project import Project
+from ralph.store.status import View
+from ralph.text import clip, fenced, some
+
+REPAIRS = 2
+Say = Callable[[str], None]
+
+
+class Author:
+    """An agent that reads the user's checkout and answers in text."""
+
+    def __init__(self, project: Project, flags: dict[str, Any], logs: Path, say: Say) -> None:
+        self.settings = settings.load(project.root, project.folder, flags)
+        self._project, self._logs, self._say = project, logs, say
+        self._agent = agents.load(self.settings.agent, self.settings.agent_command)
+
+    def ask(self, prompt: str) -> str:
+        require_installed(self._agent)
+        answer = despite_passing_faults(lambda: self._call(prompt), TRIES, self.settings.retry_seconds)
+        if answer.failed_with(FaultKind.UNAVAILABLE):
+            raise answer.unavailable()
+        if answer.reply.fault or answer.timed_out:
+            why = answer.reply.fault.message if answer.reply.fault else "it timed out"
+            raise RalphError(f"The agent gave no answer: {why}. Nothing has changed; try again.", Exit.STORIES_LEFT)
+        return answer.reply.text
+
+    def _call(self, prompt: str) -> Answer:
+        project, chosen = self._project, self.settings
+        request = Request(reading_mode(self._agent, chosen), project.root, model=chosen.model)
+        env = clean_environment() | {"RALPH_PROJECT": project.name, "PWD": str(project.root)}
+
+        def show_tools(line: str) -> None:
+            if re.match(r"[\w ]+: ", line):  # the answer itself is shown once it is validated
+                self._say(f"  {line}")
+
+        shell = Shell(f"author:{project.key}:")
+        with contextlib.closing(shell), Log(self._logs, "0000-author", chosen.max_log_mb, show_tools) as log:
+            saved = log.save_prompt(prompt, "work")
+            answer = call(
+                self._agent,
+                request,
+                saved,
+                shell=shell,
+                env=env,
+                log=log,
+                seconds=chosen.timeout * 60,
+                stop=lambda: False,
+            )
+        note_quota(self._agent, answer.reply)
+        return answer
+
+
+def questions_about(author: Author, idea: str) -> list[str]:
+    answer = author.ask(Template(files.template("questions.md")).substitute(idea=idea))
+    return [re.sub(r"^[\s\d.)*-]+", "", line) for line in answer.splitlines() if line.rstrip("* ").endswith("?")][:4]
+
+
+def draft(author: Author, idea: str) -> str:
+    outline = "\n".join(line for line in files.template("prd.md").splitlines() if line.startswith("#"))
+    answer = author.ask(Template(files.template("draft.md")).substitute(idea=idea, outline=outline)).strip()
+    if not answer:
+        raise RalphError("The agent's draft is empty. Nothing has changed; try again.", Exit.STORIES_LEFT)
+    wrapped = re.fullmatch(r"(?s)```\w*\n(.*)\n```", answer)
+    return (wrapped[1] if wrapped else answer) + "\n"
+
+
+def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_ask: bool = False) -> Project:
+    source = found.prd if found.prd.suffix.lower() != ".json" else found.prd.with_suffix(".md")
+    project = Project(found.root, source.with_suffix(".json"))
+    if not source.exists():
+        raise RalphError(f"There is no {project.shown(source)} to convert. {found.prd.name} can be run as it is.")
+    text = files.read_text(source)
+    refuse_template(Project(found.root, source), text)
+    if not text.strip():
+        raise RalphError(f"{project.shown(source)} is empty. Describe what you want built there.")
+    author = Author(project, flags, project.logs, say)
+    with locks.hold_project(project):
+        old, branch = _old_prd(project, say), f"ralph/{project.name}"
+        if not always_ask and convert.is_structured(text, source):
+            structured = Document.read(source)
+            result = convert.from_markdown(structured, old, branch, convert.requirements(text))
+            for notice in structured.notices:
+                say(f"Warning: {notice}")
+        else:
+            project.make_runtime()
+            say(f"Asking {author.settings.agent} to break {project.shown(source)} into stories.")
+            result = _by_agent(author, project, text, old, say)
+        if project.prd.exists():
+            project.make_runtime()
+            backup = files.keep_copy(project.prd.read_bytes(), project.runtime, project.prd.name)
+            say(f"The old file is kept as {project.shown(backup)}.")
+        files.write_atomically(project.prd, result.data)
+        for copy in (project.last_good, Project(found.root, source).last_good):
+            copy.unlink(missing_ok=True)
+    titles = {story.title for story in Document(result.data, project.prd).stories} if old else set()
+    if dropped := [story.id for story in (old.stories if old else ()) if story.title not in titles]:
+        say(f"Unfinished stories that were replaced or dropped: {some(dropped)}.")
+    for requirement in result.uncovered:
+        say(f"Warning: no story covers {requirement}")
+    return project
+
+
+def _old_prd(project: Project, say: Say) -> Document | None:
+    if not project.prd.exists():
+        return None
+    try:
+        return View(project).document
+    except RalphError as error:
+        if re.search(rb'"passes"\s*:\s*true', project.prd.read_bytes()):
+            raise RalphError(f"{error}\nIt has finished stories, which converting now would lose.") from error
+        say(f"The old {project.prd.name} cannot be read, so nothing is carried over from it.")
+        return None
+
+
+def _by_agent(author: Author, project: Project, text: str, old: Document | None, say: Say) -> convert.Conversion:
+    wanted = convert.requirements(text)
+    extras = "".join(_extras(author, project, wanted, old))
+    first = prompt = Template(files.template("convert.md")).substitute(prd=text, extras=extras)
+    best = None
+    for repairs in range(REPAIRS + 1):
+        answer = author.ask(prompt)
+        try:
+            best = convert.from_answer(answer, old, f"ralph/{project.name}", wanted)
+            problem = "no story covers " + "; ".join(best.uncovered)
+            if not best.uncovered:
+                break
+        except RalphError as error:
+            problem = str(error).removeprefix("the answer: ")
+        if repairs < REPAIRS:
+            say(f"Asking for a repair: {clip(problem, 300)}")
+        prompt = (
+            f"{first}\n# Your last answer\n\n{fenced(answer)}\n\nIt cannot be used: {problem}\nGive all of it again."
+        )
+    if best is None:
+        raise RalphError(
+            f"The agent gave no valid stories in {REPAIRS + 1} tries: {problem}\n"
+            f"{project.shown(project.prd)} is as it was. Make the PRD more concrete, and convert again."
+        )
+    return best
+
+
+def _extras(author: Author, project: Project, wanted: dict[str, str], old: Document | None) -> Iterator[str]:
+    if wanted:
+        yield "- `covers` lists which of these requirements a story fulfils. Each needs a story:\n"
+        yield from (f"  - {key}: {text}\n" for key, text in wanted.items())
+    if finished := [story for story in (old.stories if old else []) if story.done]:
+        yield "- These stories are finished. Repeat each with its id, its words and its `covers`:\n"
+        yield from (f"  - {story.id}: {story.title}\n" for story in finished)
+    declared = Declared(project.root, lambda: Git(project.root).paths("ls-files", "-z"))
+    if author.settings.checks is None and not declared.checks():
+        yield (
+            '- The repository has no tests or linters yet. Add a top-level "proposedChecks": a list of the shell\n'
+            "  commands that will check the finished project, and have the first story make them work.\n"
+        )

@@ -1,0 +1,1 @@
+"""What Ralph knows about each language."""

@@ -1,0 +1,1 @@
+"""The repository, the story branch and Ralph's worktrees."""

@@ -1,0 +1,85 @@
+"""The story branch. Only Ralph's landings and a person's own commits may move it."""
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+
+from ralph import files
+from ralph.errors import Exit, RalphError
+from ralph.git.command import GitError
+from ralph.git.repository import Repository
+from ralph.text import one_line
+
+# The committer in the agent's environment. Git writes it into the reflog of any ref that the agent moves.
+AGENT = "Ralph agent"
+
+
+class Branch:
+    def __init__(self, repository: Repository, name: str, worktrees: Path, say: Callable[[str], None]) -> None:
+        self.name = name
+        self.tip = ""
+        """Where Ralph last saw it, or put it."""
+        self._ref = f"refs/heads/{name}"
+        self._git = repository.git
+        self._worktrees = worktrees
+        self._say = say
+        self._checked_out_in: Path | None = None
+        self._file = repository.common_dir / self._ref
+        self._landed_as: object = None
+
+    def current(self) -> str:
+        """Like `look`, but git is not asked while the ref's file is as Ralph's last landing left it."""
+        return self.tip if self._landed_as and self._landed_as == files.signature(self._file) else self.look()
+
+    def look(self) -> str:
+        """The tip, after undoing what an agent did to the branch. Empty if it does not exist yet."""
+        line = self._git("for-each-ref", "--format=%(objectname) %(worktreepath)", self._ref)
+        actual, _, place = line.partition(" ")
+        in_use = place and Path(place).is_dir() and not Path(place).is_relative_to(self._worktrees)
+        self._checked_out_in = Path(place) if in_use else None
+        if actual == self.tip:
+            return actual
+        rightful = self._before_the_agent(actual) if actual else self.tip
+        if rightful != actual:
+            self._update(rightful, actual, "undo an unchecked move")
+            what = f"An agent moved {self.name} to {actual[:12]}" if actual else f"{self.name} was deleted"
+            self._say(f"{what}; it is back at {rightful[:12]}.")
+        if self.tip and rightful != self.tip:
+            self._say(f"{self.name} moved from {self.tip[:12]} to {rightful[:12]}. Ralph builds on it once checked.")
+        self.tip = rightful
+        return rightful
+
+    def advance(self, commit: str) -> bool:
+        """Fast-forwards from `tip`. False if someone else has moved the branch first."""
+        expected = self.tip
+        try:
+            if self._checked_out_in:
+                merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", commit)
+                self._git.at(self._checked_out_in)(*merge)
+            else:
+                self._update(commit, expected, "land")
+        except GitError as error:
+            if self.look() != expected:
+                return False
+            if not self._checked_out_in:
+                raise
+            raise RalphError(
+                f"{self.name} is checked out in {self._checked_out_in} and cannot be fast-forwarded there: "
+                f"{one_line(error.output)} Commit or move those changes, or switch branch, then start again. "
+                "The checked work is kept.",
+                Exit.STORIES_LEFT,
+            ) from error
+        self.tip, self._landed_as = commit, files.signature(self._file)
+        return True
+
+    def _before_the_agent(self, actual: str) -> str:
+        entries = (self._git.ask("log", "--walk-reflogs", "-n200", "--format=%H %gn", self._ref, "--") or "").split(
+            "\n"
+        )
+        others = list(itertools.dropwhile(lambda entry: entry.partition(" ")[2].startswith(AGENT), entries))
+        if len(others) == len(entries):
+            return actual
+        return others[0].partition(" ")[0] if others else self.tip or actual
+
+    def _update(self, new: str, old: str, why: str) -> None:
+        self._git("update-ref", "--create-reflog", "-m", f"ralph: {why}", self._ref, new, old)

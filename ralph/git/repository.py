@@ -1,0 +1,117 @@
+"""Questions about the user's repository, and the refs on which Ralph keeps work."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from ralph.errors import RalphError
+from ralph.git.command import Git, GitError, clean_environment, nul_separated
+from ralph.process.supervisor import MARKER
+from ralph.text import one_line
+
+# In the name of the branch that a worktree is on for as long as the hooks run.
+HOOK_BRANCH = "-ralph-worker"
+ALWAYS_INCLUDED = ".claude/settings.local.json"
+
+
+class Repository:
+    def __init__(self, root: Path, marker: str = "") -> None:
+        self.root = root
+        self.git = Git(root, clean_environment() | ({MARKER: marker} if marker else {}))
+        try:
+            folders = self.git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+        except GitError as error:
+            raise RalphError(f"git cannot open {root}: {one_line(error.output)} Mend that first.") from error
+        self.own_dir, self.common_dir = map(Path, folders.split("\n"))
+
+    def require_identity(self) -> None:
+        if not all(self.git.ask("var", name) for name in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")):
+            raise RalphError(
+                "git has no identity to commit with. Run `git config --global user.name NAME` and "
+                "`git config --global user.email ADDRESS`."
+            )
+
+    def current_branch(self) -> str:
+        return (self.git.ask("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
+
+    def default_branches(self) -> set[str]:
+        heads = self.git("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD").split()
+        return {*heads, "main", "master", "trunk", self.git.ask("config", "init.defaultBranch") or "main"}
+
+    def require_usable(self, branch: str) -> None:
+        if branch.startswith("-") or self.git.ask("check-ref-format", "--branch", branch) != branch:
+            raise RalphError(f'{branch!r} is not a valid branch name. Correct "branchName", or use --branch.')
+        for other in self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split("\n"):
+            if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
+                raise RalphError(f"git cannot have a branch {branch} beside {other}. Choose one with --branch.")
+
+    def empty_commit(self) -> str:
+        return self.git("commit-tree", self.git("mktree"), "-m", "Initial commit")
+
+    def uncommitted(self, apart_from: Iterable[str]) -> list[str]:
+        entries = self.git.paths("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall")
+        return [entry[3:] for entry in entries if not within(entry[3:], apart_from)]
+
+    def ignored(self) -> list[str]:
+        return self.git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+
+    @cached_property
+    def included(self) -> list[str]:
+        """The ignored files that every worktree gets a copy of."""
+        paths = []
+        if (self.root / ".worktreeinclude").is_file():
+            named = self.git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude")
+            paths = (self.git.ask("check-ignore", "-z", "--stdin", stdin=nul_separated(named)) or "").split("\0")
+        if (self.root / ALWAYS_INCLUDED).is_file() and not self.git("ls-files", "--", ALWAYS_INCLUDED):
+            paths.append(ALWAYS_INCLUDED)
+        return [path for path in dict.fromkeys(paths) if (self.root / path).is_file()]
+
+    def no_push_variables(self) -> dict[str, str]:
+        """Makes git send any push to one of this repository's remotes nowhere, however it is typed."""
+        remotes = self.git.ask("config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$") or ""
+        rules = []
+        for key, _, url in (entry.partition("\n") for entry in remotes.split("\0")[:-1]):
+            # pushInsteadOf does not apply to an explicit pushurl.
+            rules.append(("insteadOf" if key.endswith(".pushurl") else "pushInsteadOf", url))
+        rules += [("pushInsteadOf", line.split("\t")[1][:-7]) for line in self._push_urls()]
+        # Claude's sandbox adds to these variables, while it replaces GIT_CONFIG_PARAMETERS.
+        variables = {}
+        for number, (rule, url) in enumerate(dict.fromkeys(rules), int(os.environ.get("GIT_CONFIG_COUNT") or 0)):
+            variables[f"GIT_CONFIG_KEY_{number}"] = f"url.ralph-forbids-pushing://.{rule}"
+            variables[f"GIT_CONFIG_VALUE_{number}"] = url
+            variables["GIT_CONFIG_COUNT"] = str(number + 1)
+        return variables
+
+    def refs(self) -> dict[str, str]:
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/stash")
+        return dict(line.split(" ") for line in lines.splitlines() if HOOK_BRANCH not in line)
+
+    def moved_since(self, before: dict[str, str], apart_from: Iterable[str]) -> list[str]:
+        now, ours = self.refs(), {f"refs/heads/{branch}" for branch in apart_from}
+        return [
+            f"{name} {'moved' if name in now else 'vanished'}; it was at {commit[:12]}"
+            for name, commit in before.items()
+            if now.get(name) != commit and name not in ours
+        ]
+
+    def remove_stale_locks(self, branch: str, project: str) -> None:
+        """Only for refs that are Ralph's alone, once every process of the dead run is gone."""
+        for lock in (self.common_dir / "refs/ralph" / project).glob("**/*.lock"):
+            lock.unlink()
+        ref = self.common_dir / "refs/heads" / branch
+        for lock in (ref.with_name(f"{ref.name}.lock"), *ref.parent.glob(f"{ref.name}{HOOK_BRANCH}*.lock")):
+            lock.unlink(missing_ok=True)
+
+    def _push_urls(self) -> list[str]:
+        return [line for line in self.git("remote", "-v").splitlines() if line.endswith(" (push)")]
+
+
+def work_ref(project: str, story: str) -> str:
+    unsafe = r"[^A-Za-z0-9_.-]|^\.|\.(?=\.|$|lock$)"
+    return f"refs/ralph/{project}/{re.sub(unsafe, lambda found: f'%{ord(found[0]):02X}', story)[:200]}"
+
+
+def within(path: str, places: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{place.rstrip('/')}/") for place in places)

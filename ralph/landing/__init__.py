@@ -1,0 +1,1 @@
+"""The merge queue, and making a story's commit."""

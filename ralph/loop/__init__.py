@@ -1,1 +1,0 @@
-"""The run: what to do next, one attempt at it, and landing the result."""

@@ -1,0 +1,1 @@
+"""The runner, which alone holds state, records events and moves the branch."""

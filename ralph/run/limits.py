@@ -1,0 +1,116 @@
+"""May an agent be called now? Every limit on calls is applied here, and nowhere else."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ralph.agents.base import Agent, FaultKind, Reply
+from ralph.errors import Exit
+from ralph.run.limiter import next_call_at
+from ralph.store import quota
+from ralph.store.settings import Settings
+from ralph.store.state import State
+from ralph.text import money
+
+# Calling at the very second of the reset can still be refused.
+RESET_MARGIN = 2
+BLIND_WAITS = (5, 20, 60, 300, 900, 1800)
+
+
+@dataclass(frozen=True)
+class Go:
+    agent: Agent
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: float | None = None
+    """None: until something happens, such as a person resuming."""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Halt:
+    status: str
+    reason: str
+    exit_code: int = Exit.STORIES_LEFT
+
+
+class CallLimits:
+    def __init__(self, settings: Settings, state: State) -> None:
+        self._settings, self._state = settings, state
+        self.deadline = time.time() + (settings.max_time or math.inf) * 60
+        self.story_cap = settings.max_story_cost
+        self._granted: dict[str, float] = {}
+
+    def decide(self, agents: Sequence[Agent], now: float, ahead: int = 0) -> Go | Wait | Halt:
+        """`ahead` is the number of calls that were let through but have not yet begun."""
+        if halt := self.halt(now):
+            return halt
+        state = self._state
+        probing = state.circuit.state == "HALF_OPEN" and (ahead or any(a.in_call for a in state.active.values()))
+        if state.paused or probing or ahead >= self._settings.calls:
+            return Wait()
+        free_at, agent = min(((self._quota_wait(agent, now), agent) for agent in agents), key=lambda x: x[0][0])
+        limit = self._settings.calls
+        until, reason = max(
+            free_at,
+            (next_call_at(state.call_times, limit - ahead, now), f"the limit of {limit} calls an hour is reached"),
+            (state.circuit.until or now, f"cooling down after {state.circuit.reason}"),
+        )
+        if until > self.deadline and not state.active:
+            return Halt("stopped", f"{reason}, and the wait would pass max_time")
+        return Wait(until, reason) if until > now else Go(agent)
+
+    def halt(self, now: float) -> Halt | None:
+        state, settings = self._state, self._settings
+        if state.stop:
+            return Halt("stopped", "stopped on request")
+        if state.circuit.state == "OPEN" and not state.circuit.until:
+            return Halt("halted", f"the circuit breaker is open: {state.circuit.reason}", Exit.CIRCUIT_OPEN)
+        if now >= self.deadline:
+            return Halt("stopped", f"the max_time of {settings.max_time:g} minutes is reached")
+        if settings.max_cost and state.run_spend.dollars >= settings.max_cost:
+            return Halt("stopped", f"the max_cost of {money(settings.max_cost)} is reached")
+        return None
+
+    def grant(self, story: str, stories_left: int) -> float | None:
+        """The dollars that a call may spend. Calls in flight together never get more than the run has left."""
+        record, limits = self._state.histories[story], []
+        if self.story_cap:
+            limits.append(self.story_cap - record.spend.dollars + record.dollars_forgiven)
+        if self._settings.max_cost:
+            left = self._settings.max_cost - self._state.run_spend.dollars - sum(self._granted.values())
+            limits.append(left / max(1, min(self._settings.jobs, stories_left) - len(self._granted)))
+        if limits:
+            self._granted[story] = min(limits)
+        return self._granted.get(story)
+
+    def settle(self, story: str, agent: Agent, reply: Reply) -> None:
+        self._granted.pop(story, None)
+        note_quota(agent, reply)
+
+    def _quota_wait(self, agent: Agent, now: float) -> tuple[float, str]:
+        known, most = quota.read(agent.name), self._settings.max_usage
+        waits = [(now, ""), (known.limited_until, f"{agent.name}: {known.reason}")]
+        if most and known.utilization > most:
+            used = f"{agent.name}: {known.utilization:.0%} of the quota is used, and max_usage is {most:.0%}"
+            waits.append((known.resets_at + RESET_MARGIN, used))
+        return max(waits)
+
+
+def note_quota(agent: Agent, reply: Reply) -> None:
+    now, before = time.time(), quota.read(agent.name)
+    known = replace(before, utilization=reply.usage[0], resets_at=reply.usage[1]) if reply.usage else before
+    if reply.fault and reply.fault.kind == FaultKind.LIMIT:
+        if reply.fault.resets_at and reply.fault.resets_at > now:
+            known = replace(known, limited_until=reply.fault.resets_at + RESET_MARGIN, reason=reply.fault.message)
+        elif known.limited_until < now:
+            pause = BLIND_WAITS[min(known.blind_waits, len(BLIND_WAITS) - 1)]
+            known = replace(known, limited_until=now + pause, reason=reply.fault.message)
+            known.blind_waits += 1
+    elif not reply.fault:
+        known = replace(known, blind_waits=0)
+    if known != before:
+        quota.write(agent.name, known)

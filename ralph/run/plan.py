@@ -1,0 +1,125 @@
+"""Everything about a run that can be settled, or refused, before anything is changed."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from typing import Any
+
+from ralph import agents, files
+from ralph.agents.base import Agent, Mode
+from ralph.errors import Exit, RalphError
+from ralph.git.repository import Repository
+from ralph.prd import lint
+from ralph.store import locks, settings
+from ralph.store.project import Project
+from ralph.store.settings import Settings
+from ralph.store.status import View
+
+
+@dataclass
+class Plan:
+    project: Project
+    settings: Settings
+    repository: Repository
+    view: View
+    branch: str
+    instructions: str
+    workers: list[Agent]
+    """The agent, then its fallback."""
+    reviewers: list[Agent]
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def all_agents(self) -> list[Agent]:
+        return self.workers + self.reviewers * self.settings.review
+
+    def require_startable(self, *, calls_agents: bool = True, after_reset: bool = False) -> None:
+        if pid := locks.live_pid(self.project):
+            raise locks.already_running(self.project, pid)
+        self.repository.require_identity()
+        if not calls_agents or all(story.done for story in self.view.document.stories):
+            return
+        circuit = self.view.state.circuit
+        if circuit.state == "OPEN" and not circuit.until and not after_reset:
+            raise RalphError(
+                f"The circuit breaker of {self.project.name} is open: {circuit.reason}\n"
+                f"The log is {self.project.shown(self.project.logs / circuit.log)}.log. Mend the cause, then run "
+                f"`ralph start {self.project.argument} --reset`.",
+                Exit.CIRCUIT_OPEN,
+            )
+        for agent in self.all_agents:
+            require_installed(agent)
+
+    def require_login(self) -> None:
+        """For a run that starts out of sight. In a terminal, the first call says the same as soon."""
+        agent = self.workers[0]
+        if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(os.environ) is False:
+            raise logged_out(agent)
+
+
+def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
+    chosen = settings.load(project.root, project.folder, flags)
+    view = View(project)
+    repository = Repository(project.root, marker=f"{project.key}:git:")
+    workers = [agents.load(name, chosen.agent_command) for name in (chosen.agent, chosen.fallback) if name]
+    plan = Plan(
+        project,
+        chosen,
+        repository,
+        view,
+        branch=chosen.branch or view.document.branch or f"ralph/{project.name}",
+        instructions=files.read_text(project.prompt) if project.prompt else files.template("PROMPT.md"),
+        workers=workers,
+        reviewers=[agents.load(chosen.review_agent, chosen.agent_command)] if chosen.review_agent else workers,
+        notices=list(lint.notices(view.document)),
+    )
+    if not chosen.branch and plan.branch in repository.default_branches():
+        plan.notices.append(
+            f"The PRD names the default branch, {plan.branch}. Ralph uses ralph/{project.name} instead; "
+            f"`--branch {plan.branch}` insists."
+        )
+        plan.branch = f"ralph/{project.name}"
+    repository.require_usable(plan.branch)
+    _require_honoured(plan)
+    stories = view.document.stories
+    if chosen.jobs > 1 and len(stories) > 1 and not any(story.depends_on for story in stories):
+        plan.notices.append("The PRD declares no dependencies, so its stories are taken as independent.")
+    return plan
+
+
+def require_installed(agent: Agent) -> None:
+    if not shutil.which(agent.program):
+        raise RalphError(f"`{agent.program}` is not on PATH. Install it: {agent.install}", Exit.AGENT_UNAVAILABLE)
+
+
+def logged_out(agent: Agent) -> RalphError:
+    return RalphError(f"{agent.name} is not logged in. To log in, {agent.login}.", Exit.AGENT_UNAVAILABLE)
+
+
+def reading_mode(agent: Agent, chosen: Settings) -> Mode:
+    if Mode.READ in agent.modes:
+        return Mode.READ
+    if chosen.permissions != "full":
+        raise RalphError(
+            f'Ralph cannot keep the agent {agent.name!r} read-only. Set permissions = "full" to run it all the same.'
+        )
+    return Mode.FULL
+
+
+def _require_honoured(plan: Plan) -> None:
+    chosen = plan.settings
+    for agent in plan.workers:
+        if chosen.permissions not in agent.modes:
+            choices = " or ".join(f'permissions = "{mode}"' for mode in agent.modes if mode != Mode.READ)
+            raise RalphError(
+                f'The agent {agent.name!r} has no way to honour permissions = "{chosen.permissions}", and Ralph '
+                f"will not run it with wider rights unasked. Set {choices} in ralph.toml."
+            )
+    for agent in plan.reviewers * chosen.review:
+        reading_mode(agent, chosen)
+    for agent in plan.all_agents:
+        if (chosen.max_cost or chosen.max_story_cost) and not agent.reports_cost:
+            raise RalphError(
+                f"The agent {agent.name!r} reports no cost, so Ralph cannot hold it to max_cost or max_story_cost. "
+                "Remove those, and use --max-time or --max-iterations."
+            )

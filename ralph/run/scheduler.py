@@ -1,0 +1,64 @@
+"""Which story comes next, and when a story has had enough tries. No I/O."""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+
+from ralph.prd import graph
+from ralph.prd.story import Story
+from ralph.store.events import Outcome, Parked
+from ralph.store.settings import Settings
+from ralph.store.state import StoryHistory
+from ralph.text import count, money
+
+
+class Scheduler:
+    def __init__(self, stories: Sequence[Story], jobs: int) -> None:
+        self._stories = {story.id: story for story in stories}
+        left = [story for story in stories if not story.done]
+        unblocks = graph.unblock_counts(left)
+        # One worker does everything anyway. Several finish soonest by starting the longest chain first.
+        chains = graph.chain_lengths(left) if jobs > 1 else {}
+        self._ranked = sorted(left, key=lambda s: (-chains.get(s.id, 0), s.priority, -unblocks[s.id]))
+
+    def ready(self, available: Callable[[Story], bool]) -> Iterator[Story]:
+        """The unfinished stories whose dependencies are done, best first."""
+        self._ranked = [story for story in self._ranked if not story.done]
+        for story in self._ranked:
+            if all(self._stories[name].done for name in story.depends_on) and available(story):
+                yield story
+
+    def forecast(self, available: Callable[[Story], bool]) -> list[Story]:
+        """The order in which the stories would start if each landed before the next began."""
+        ranks = {story.id: rank for rank, story in enumerate(self._ranked)}
+        waits = {story.id: sum(name in ranks for name in story.depends_on) for story in self._ranked}
+        dependents = graph.dependents(self._ranked)
+        heap, order = [ranks[name] for name in ranks if not waits[name]], []
+        while heap:
+            if available(story := self._ranked[heapq.heappop(heap)]):
+                order.append(story)
+                for name in dependents[story.id]:
+                    waits[name] -= 1
+                    if not waits[name]:
+                        heapq.heappush(heap, ranks[name])
+        return order
+
+
+def parking(story: str, record: StoryHistory, settings: Settings, cost_cap: float | None) -> Parked | None:
+    if record.parked or record.landed:
+        return None
+    spent = record.spend.dollars - record.dollars_forgiven
+    if record.tries:
+        last, outcomes = record.tries[-1], [attempt.outcome for attempt in record.tries]
+        if last.outcome == Outcome.BLOCKED and not record.attempts[-1].missed_hint:
+            return Parked(story, "blocked", last.reason)
+        if last.outcome in (Outcome.SUSPECT, Outcome.UNCHANGED) and outcomes.count(last.outcome) > 1:
+            return Parked(story, "held", last.reason)
+        if record.accepted and last.failed:
+            return Parked(story, "failed", f"accepted, but {last.reason}")
+        if record.failures >= settings.max_attempts:
+            return Parked(story, "failed", f"{count(record.failures, 'failed attempt')}; the last: {last.reason}")
+        if len(record.tries) >= settings.max_story_calls:
+            return Parked(story, "failed", f"not done after {count(len(outcomes), 'call')}; the last: {last.reason}")
+    if cost_cap and spent >= cost_cap and (record.claim is None or settings.review):
+        return Parked(story, "failed", f"it has cost {money(spent)}, and max_story_cost is {money(cost_cap)}")
+    return None

@@ -1,1 +1,0 @@
-"""Where the work happens: git, worktrees, processes, checks and guards."""
