@@ -67,7 +67,7 @@ def here(plans: Sequence[Plan], *, calls_agents: bool = True) -> int:
 
     def run(plan: Plan) -> int:
         console = Console(plan.project.name, labelled=len(plans) > 1, parallel=plan.settings.jobs > 1)
-        notifier = Notifier(plan.project, plan.settings, lambda text: console.hear(Notice(text)))
+        notifier = Notifier(plan.project, plan.settings, lambda text: console.hear(Notice(text=text)))
         try:
             halt = run_project(plan, [console.hear, notifier.hear], console.show, interrupts, calls_agents=calls_agents)
             if halt.status == "error":

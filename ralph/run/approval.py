@@ -9,7 +9,7 @@ from ralph.run.lander import merge
 from ralph.run.review import review
 from ralph.run.run import AttemptFailed, Job
 from ralph.run.tdd import prove_tests_fail_first
-from ralph.store.events import Outcome
+from ralph.store.events import Outcome, Phase
 from ralph.text import one_line, printable, some
 
 SUBJECT_WIDTH = 72
@@ -70,7 +70,7 @@ def _unproven(reason: str, detail: str = "") -> AttemptFailed:
 
 
 def _commit(job: Job, work: Work, claim: dict[str, str]) -> tuple[str, str]:
-    job.phase("commit")
+    job.phase(Phase.COMMIT)
     if failure := job.bench.setup():  # hooks need what a changed manifest now asks for
         raise AttemptFailed(
             Outcome.REJECTED, summary(failure), f"Setup does not work with this change. {explained(failure)}"

@@ -12,7 +12,7 @@ from ralph.run.calls import committer, consult, require_answer
 from ralph.run.checker import explained, sound_tip
 from ralph.run.lander import conflict_note
 from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import AttemptEnded, Outcome, WorkSaved
+from ralph.store.events import AttemptEnded, Outcome, Purpose, WorkSaved
 from ralph.text import one_line, some
 
 
@@ -26,7 +26,7 @@ def attempt(job: Job) -> AttemptEnded:
             job.worker.worktree.checkout(work.commit)
         land(job, work, claim)
     except Cancelled:
-        return AttemptEnded(job.story.id, Outcome.INTERRUPTED, "interrupted")
+        return AttemptEnded(story=job.story.id, outcome=Outcome.INTERRUPTED, reason="interrupted")
     except AttemptFailed as setback:
         if shutil.disk_usage(job.worker.worktree.path).free < 100_000:  # then the story is not to blame
             raise OSError(errno.ENOSPC, "No space left on device", str(job.worker.worktree.path)) from setback
@@ -34,8 +34,10 @@ def attempt(job: Job) -> AttemptEnded:
         if job.denied and (setback.outcome == Outcome.BLOCKED or not job.progress):
             reason += f". It was denied a tool; to permit that, add to `allow`: {some(dict.fromkeys(job.denied), 3)}"
         job.log.note(f"{setback.outcome}: {reason}")
-        return AttemptEnded(job.story.id, setback.outcome, reason, setback.feedback, job.progress)
-    return AttemptEnded(job.story.id, Outcome.LANDED, progress=True)
+        return AttemptEnded(
+            story=job.story.id, outcome=setback.outcome, reason=reason, feedback=setback.feedback, progress=job.progress
+        )
+    return AttemptEnded(story=job.story.id, outcome=Outcome.LANDED, progress=True)
 
 
 def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict[str, str]]:
@@ -55,11 +57,20 @@ def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict
         prompt = story_prompt(run.project, run.plan.instructions, run.backlog.document, run.state, story, briefing)
 
     loan = Loan.make(worktree, story.id, tip, committer(job))
-    answer = consult(job, "work", prompt, context)
+    answer = consult(job, Purpose.WORK, prompt, context)
     block = status_block(answer.reply.text if answer else "")
     claim = block if block["STATUS"] == "COMPLETE" else None
     work = loan.collect(run.fence, run.aside(story.id), run.work_ref(story.id), commit_message(job, claim))
-    run.store.record(WorkSaved(story.id, run.work_ref(story.id), work.base, claim, work.left_out, bool(conflicts)))
+    run.store.record(
+        WorkSaved(
+            story=story.id,
+            ref=run.work_ref(story.id),
+            base=work.base,
+            claim=claim,
+            left_out=work.left_out,
+            had_conflict=bool(conflicts),
+        )
+    )
     loan.end()
 
     job.progress = work.tree != start_tree

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from ralph.store import events as e
-from ralph.store.events import Outcome
+from ralph.store.events import Circuit, Outcome, ParkKind
 from ralph.store.settings import Settings
 from ralph.text import count
 
@@ -17,7 +17,7 @@ _NEUTRAL = (Outcome.BLOCKED, Outcome.UNCHANGED, Outcome.CONFLICT)
 class Breaker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._circuit = e.CircuitChanged("CLOSED")
+        self._circuit = e.CircuitChanged(state=Circuit.CLOSED)
         self._logs: dict[str, str] = {}
         self._last: e.AttemptEnded | None = None
         self._forget()
@@ -31,17 +31,17 @@ class Breaker:
     def observe(self, event: e.Event) -> None:
         match event:
             case e.Reset():
-                self._circuit = e.CircuitChanged("CLOSED")
+                self._circuit = e.CircuitChanged(state=Circuit.CLOSED)
                 self._forget()
             case e.Landed():
                 self._forget()
                 self._answered = True
             case e.CircuitChanged():
                 self._circuit, self._outage, self._answered = event, None, False
-                self._cooldowns = 0 if event.state == "CLOSED" else self._cooldowns + bool(event.until)
+                self._cooldowns = 0 if event.state == Circuit.CLOSED else self._cooldowns + bool(event.until)
             case e.AttemptStarted():
                 self._logs[event.story] = event.log
-            case e.Parked(kind="failed"):
+            case e.Parked(kind=ParkKind.FAILED):
                 self._parked += 1
             case e.AttemptEnded(outcome=Outcome.OUTAGE):
                 self._outage = event
@@ -54,18 +54,22 @@ class Breaker:
 
     def verdict(self, now: float) -> e.CircuitChanged | None:
         circuit = self._circuit
-        if circuit.state == "OPEN":
+        if circuit.state == Circuit.OPEN:
             cooled = circuit.until is not None and now >= circuit.until
-            return e.CircuitChanged("HALF_OPEN", circuit.reason) if cooled else None
+            return e.CircuitChanged(state=Circuit.HALF_OPEN, reason=circuit.reason) if cooled else None
         if self._last and (reason := self._stuck()):
             log = self._logs.get(self._last.story, "")
-            return e.CircuitChanged("OPEN", f"{reason}; the last: {self._last.reason}", None, log)
+            return e.CircuitChanged(
+                state=Circuit.OPEN, reason=f"{reason}; the last: {self._last.reason}", until=None, log=log
+            )
         if self._outage:
             pause = min(self._settings.cooldown_seconds * 2 ** min(self._cooldowns, 30), MAX_COOLDOWN)
             log = self._logs.get(self._outage.story, "")
-            return e.CircuitChanged("OPEN", f"an outage: {self._outage.reason}", now + pause, log)
-        if circuit.state == "HALF_OPEN" and self._answered:
-            return e.CircuitChanged("CLOSED")
+            return e.CircuitChanged(
+                state=Circuit.OPEN, reason=f"an outage: {self._outage.reason}", until=now + pause, log=log
+            )
+        if circuit.state == Circuit.HALF_OPEN and self._answered:
+            return e.CircuitChanged(state=Circuit.CLOSED)
         return None
 
     def _stuck(self) -> str | None:

@@ -10,7 +10,7 @@ from ralph.process.command_line import placed_commands
 from ralph.run.limits import Go
 from ralph.run.plan import reading_mode
 from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import CallEnded, CallStarted, Outcome
+from ralph.store.events import CallEnded, CallStarted, Circuit, Outcome, Purpose
 from ralph.text import duration, money
 
 RUNNERS = (
@@ -38,11 +38,11 @@ def committer(job: Job) -> str:
     return f"{AGENT} {job.run.project.name} {job.log.path.name.partition('-')[0]}"
 
 
-def consult(job: Job, purpose: str, prompt: str, context: Path | None = None) -> Answer | None:
+def consult(job: Job, purpose: Purpose, prompt: str, context: Path | None = None) -> Answer | None:
     """None if the gate allows no call just now."""
     run = job.run
     saved = job.log.save_prompt(prompt, purpose)
-    tries = 1 if run.state.circuit.state == "HALF_OPEN" else TRIES
+    tries = 1 if run.state.circuit.state == Circuit.HALF_OPEN else TRIES
 
     def pause(seconds: float) -> None:
         job.log.say(f"A passing fault; trying again in {duration(seconds)}.")
@@ -85,17 +85,17 @@ def require_answer(job: Job, answer: Answer | None) -> Reply:
     raise answer.unavailable()
 
 
-def _call_once(job: Job, purpose: str, prompt: Path, context: Path | None) -> Answer | None:
+def _call_once(job: Job, purpose: Purpose, prompt: Path, context: Path | None) -> Answer | None:
     run, story = job.run, job.story.id
     with run.store.lock:
-        decision = run.gate.decide(run.plan.workers if purpose == "work" else run.plan.reviewers, time.time())
+        decision = run.gate.decide(run.plan.workers if purpose == Purpose.WORK else run.plan.reviewers, time.time())
         if not isinstance(decision, Go) or job.cancelled.is_set():
             return None
         left = sum(not other.done for other in run.backlog.document.stories)
         agent, budget = decision.agent, run.gate.grant(story, left)
         model = _model(job, agent, purpose)
-        run.store.record(CallStarted(story, agent.name, model, purpose))
-    mode = run.mode if purpose == "work" else reading_mode(agent, run.settings)
+        run.store.record(CallStarted(story=story, agent=agent.name, model=model, purpose=purpose))
+    mode = run.mode if purpose == Purpose.WORK else reading_mode(agent, run.settings)
     request = Request(
         mode=mode,
         folder=job.worker.worktree.path,
@@ -117,15 +117,17 @@ def _call_once(job: Job, purpose: str, prompt: Path, context: Path | None) -> An
     job.denied += reply.denied
     with run.store.lock:
         run.gate.settle(story, agent, reply)
-        run.store.record(CallEnded(story, reply.cost, reply.input_tokens, reply.output_tokens))
+        run.store.record(
+            CallEnded(story=story, cost=reply.cost, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
+        )
     return answer
 
 
-def _model(job: Job, agent: Agent, purpose: str) -> str | None:
+def _model(job: Job, agent: Agent, purpose: Purpose) -> str | None:
     settings, workers = job.run.settings, job.run.plan.workers
     if agent in workers[1:]:
         return settings.fallback_model
-    if purpose == "review":
+    if purpose == Purpose.REVIEW:
         return settings.review_model or (settings.model if agent.name == workers[0].name else None)
     ladder = [model for model in (settings.model, *settings.escalate) if model]
     if job.story.model:

@@ -7,7 +7,7 @@ from ralph.checks.results import Result, Verdict
 from ralph.ecosystems.detect import Check, Kind
 from ralph.errors import Exit, RalphError
 from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import Outcome
+from ralph.store.events import Outcome, Phase
 from ralph.text import fenced, one_line
 
 
@@ -32,7 +32,7 @@ def verify(job: Job, tree: str, own_checks: Sequence[str] = ()) -> Round:
         return Round(
             tree, known, next((result for check, result in known.items() if policy.faults(check, result)), None)
         )
-    job.phase("checks")
+    job.phase(Phase.CHECKS)
     if failure := job.bench.setup():
         return Round(tree, {}, failure)
     results: dict[Check, Result] = {}

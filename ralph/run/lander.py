@@ -6,7 +6,7 @@ from ralph.errors import Cancelled
 from ralph.landing.merge_queue import Ticket
 from ralph.run.checker import Round, explained, rejection, require_green, sound_tip, summary, verify
 from ralph.run.run import AttemptFailed, Job, Run
-from ralph.store.events import Landed, Landing, Outcome
+from ralph.store.events import Landed, Landing, Outcome, Phase
 from ralph.store.progress import Progress
 from ralph.text import clip, one_line, some
 
@@ -27,7 +27,7 @@ def merge(job: Job, work: Work, claim: dict[str, str], paths: list[str], review:
             if outcome and outcome.fault:
                 queue.leave(ticket)
             if ticket.ahead:
-                job.phase("queue")
+                job.phase(Phase.QUEUE)
             if not queue.wait_for_turn(ticket, job.cancelled.is_set):
                 continue  # the failure was ahead: a new check, but no attempt
             if outcome and not outcome.fault:
@@ -36,7 +36,19 @@ def merge(job: Job, work: Work, claim: dict[str, str], paths: list[str], review:
                 break
             checks = list(dict.fromkeys(check.command for check in outcome.passed))
             notes = _notes(job.story.notes, ticket.commit, checks, claim)
-            if _advance(job, ticket, outcome, Landing(job.story.id, ticket.commit, checks, paths[:100], notes, review)):
+            if _advance(
+                job,
+                ticket,
+                outcome,
+                Landing(
+                    story=job.story.id,
+                    commit=ticket.commit,
+                    checks=checks,
+                    files=paths[:100],
+                    notes=notes,
+                    review=review,
+                ),
+            ):
                 return
         sound_tip(job)
     raise _blame(job, work, ticket, outcome.fault if outcome else None)
@@ -95,7 +107,7 @@ def _advance(job: Job, ticket: Ticket, outcome: Round, landing: Landing) -> bool
         with run.store.lock:
             write_progress(run, landing)
             run.backlog.mark(landing.story, True, landing.notes)
-            run.store.record(Landed(landing.story))
+            run.store.record(Landed(story=landing.story))
     job.log.note(f"Landed as {ticket.commit[:12]}.")
     return True
 

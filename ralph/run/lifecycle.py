@@ -18,6 +18,7 @@ from ralph.store import events as e
 from ralph.store import locks
 from ralph.store.backlog import Backlog, trusted_prd
 from ralph.store.event_store import EventStore, Listener
+from ralph.store.events import RunStatus
 from ralph.store.status_writer import StatusWriter
 
 
@@ -34,20 +35,22 @@ def run_project(
         run = Run(plan, store, _open_backlog(plan, store), show)
         crashed, red_before = bool(store.state.run and not store.state.ended), store.state.red
         refs = plan.repository.refs()
-        store.record(e.RunStarted(os.getpid(), plan.branch, plan.settings.jobs, plan.settings.calls))
+        store.record(
+            e.RunStarted(pid=os.getpid(), branch=plan.branch, jobs=plan.settings.jobs, max_calls=plan.settings.calls)
+        )
         crew = Crew(run)
         runner = Runner(run, crew, breaker, interrupts, calls_agents)
         with StatusWriter(project, store, run.backlog):
-            halt = Halt("error", "a bug in Ralph", Exit.BUG)
+            halt = Halt(RunStatus.ERROR, "a bug in Ralph", Exit.BUG)
             try:
                 recover(run, crashed)
                 halt = _work(run, crew, runner, calls_agents, must_check=bool(red_before))
             except Cancelled:
-                halt = runner.halt() or Halt("stopped", "stopped on request")
+                halt = runner.halt() or Halt(RunStatus.STOPPED, "stopped on request")
             except RalphError as error:
-                halt = Halt("error", str(error), error.exit_code)
+                halt = Halt(RunStatus.ERROR, str(error), error.exit_code)
             except OSError as error:
-                halt = Halt("error", f"{error}. Mend that and start again; no work is lost.", Exit.STORIES_LEFT)
+                halt = Halt(RunStatus.ERROR, f"{error}. Mend that and start again; no work is lost.", Exit.STORIES_LEFT)
             finally:
                 crew.dismiss()
                 with contextlib.suppress(OSError):  # on a full disk this is a crash, which the next run mends
@@ -60,7 +63,7 @@ def _open_backlog(plan: Plan, store: EventStore) -> Backlog:
     for story in document.stories:
         record = store.state.histories.get(story.id)
         if record and record.landed and not story.done:
-            store.record(e.Reopened(story.id))  # before the copy is made, in which it would count as done
+            store.record(e.Reopened(story=story.id))  # before the copy is made, in which it would count as done
     return Backlog(plan.project, document, store.notice)
 
 
@@ -89,6 +92,6 @@ def _close(run: Run, halt: Halt, refs: dict[str, str], red_before: list[str]) ->
         moved = run.plan.repository.moved_since(refs, {run.branch.name, *locks.branches_of(run.project.root)})
     run.backlog.refresh()
     red = run.policy.still_red() if run.state.ready else red_before
-    run.store.record(e.RunEnded(halt.status, halt.reason, red, moved))
+    run.store.record(e.RunEnded(status=halt.status, reason=halt.reason, red=red, moved_refs=moved))
     if not any(record.landing for record in run.state.histories.values()):
         run.backlog.close()

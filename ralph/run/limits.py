@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ralph.agents.base import Agent, FaultKind, Reply
 from ralph.errors import Exit
 from ralph.run.limiter import next_call_at
 from ralph.store import quota
+from ralph.store.events import Circuit, RunStatus
 from ralph.store.settings import Settings
 from ralph.store.state import State
 from ralph.text import money
@@ -32,7 +33,7 @@ class Wait:
 
 @dataclass(frozen=True)
 class Halt:
-    status: str
+    status: RunStatus
     reason: str
     exit_code: int = Exit.STORIES_LEFT
 
@@ -49,7 +50,7 @@ class CallLimits:
         if halt := self.halt(now):
             return halt
         state = self._state
-        probing = state.circuit.state == "HALF_OPEN" and (ahead or any(a.in_call for a in state.active.values()))
+        probing = state.circuit.state == Circuit.HALF_OPEN and (ahead or any(a.in_call for a in state.active.values()))
         if state.paused or probing or ahead >= self._settings.calls:
             return Wait()
         free_at, agent = min(((self._quota_wait(agent, now), agent) for agent in agents), key=lambda x: x[0][0])
@@ -60,19 +61,19 @@ class CallLimits:
             (state.circuit.until or now, f"cooling down after {state.circuit.reason}"),
         )
         if until > self.deadline and not state.active:
-            return Halt("stopped", f"{reason}, and the wait would pass max_time")
+            return Halt(RunStatus.STOPPED, f"{reason}, and the wait would pass max_time")
         return Wait(until, reason) if until > now else Go(agent)
 
     def halt(self, now: float) -> Halt | None:
         state, settings = self._state, self._settings
         if state.stop:
-            return Halt("stopped", "stopped on request")
-        if state.circuit.state == "OPEN" and not state.circuit.until:
-            return Halt("halted", f"the circuit breaker is open: {state.circuit.reason}", Exit.CIRCUIT_OPEN)
+            return Halt(RunStatus.STOPPED, "stopped on request")
+        if state.circuit.state == Circuit.OPEN and not state.circuit.until:
+            return Halt(RunStatus.HALTED, f"the circuit breaker is open: {state.circuit.reason}", Exit.CIRCUIT_OPEN)
         if now >= self.deadline:
-            return Halt("stopped", f"the max_time of {settings.max_time:g} minutes is reached")
+            return Halt(RunStatus.STOPPED, f"the max_time of {settings.max_time:g} minutes is reached")
         if settings.max_cost and state.run_spend.dollars >= settings.max_cost:
-            return Halt("stopped", f"the max_cost of {money(settings.max_cost)} is reached")
+            return Halt(RunStatus.STOPPED, f"the max_cost of {money(settings.max_cost)} is reached")
         return None
 
     def grant(self, story: str, stories_left: int) -> float | None:
@@ -101,16 +102,24 @@ class CallLimits:
 
 
 def note_quota(agent: Agent, reply: Reply) -> None:
-    now, before = time.time(), quota.read(agent.name)
-    known = replace(before, utilization=reply.usage[0], resets_at=reply.usage[1]) if reply.usage else before
-    if reply.fault and reply.fault.kind == FaultKind.LIMIT:
-        if reply.fault.resets_at and reply.fault.resets_at > now:
-            known = replace(known, limited_until=reply.fault.resets_at + RESET_MARGIN, reason=reply.fault.message)
-        elif known.limited_until < now:
-            pause = BLIND_WAITS[min(known.blind_waits, len(BLIND_WAITS) - 1)]
-            known = replace(known, limited_until=now + pause, reason=reply.fault.message)
-            known.blind_waits += 1
-    elif not reply.fault:
-        known = replace(known, blind_waits=0)
+    before = quota.read(agent.name)
+    known = before.model_copy(update=_quota_news(before, reply, time.time()))
     if known != before:
         quota.write(agent.name, known)
+
+
+def _quota_news(known: quota.Quota, reply: Reply, now: float) -> dict[str, object]:
+    news: dict[str, object] = {}
+    if reply.usage:
+        news["utilization"], news["resets_at"] = reply.usage
+    fault = reply.fault
+    if not fault:
+        return news | {"blind_waits": 0}
+    if fault.kind != FaultKind.LIMIT:
+        return news
+    if fault.resets_at and fault.resets_at > now:
+        return news | {"limited_until": fault.resets_at + RESET_MARGIN, "reason": fault.message}
+    if known.limited_until < now:
+        pause = BLIND_WAITS[min(known.blind_waits, len(BLIND_WAITS) - 1)]
+        return news | {"limited_until": now + pause, "reason": fault.message, "blind_waits": known.blind_waits + 1}
+    return news

@@ -11,6 +11,7 @@ from ralph.errors import Exit, RalphError
 from ralph.git.repository import Repository
 from ralph.prd import lint
 from ralph.store import locks, settings
+from ralph.store.events import Circuit
 from ralph.store.project import Project
 from ralph.store.settings import Settings
 from ralph.store.status import View
@@ -40,7 +41,7 @@ class Plan:
         if not calls_agents or all(story.done for story in self.view.document.stories):
             return
         circuit = self.view.state.circuit
-        if circuit.state == "OPEN" and not circuit.until and not after_reset:
+        if circuit.state == Circuit.OPEN and not circuit.until and not after_reset:
             raise RalphError(
                 f"The circuit breaker of {self.project.name} is open: {circuit.reason}\n"
                 f"The log is {self.project.shown(self.project.logs / circuit.log)}.log. Mend the cause, then run "

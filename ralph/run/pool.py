@@ -48,7 +48,7 @@ class Crew:
         busy = [shift.worker for shift in self.shifts.values()]
         worker = next(worker for worker in self.hire(len(busy) + 1) if worker not in busy)
         shift = Shift(story, worker, log_name(self._run.state.attempt_count + 1, story.id), needs_call)
-        self._run.store.record(AttemptStarted(story.id, story.title, worker.number, shift.log))
+        self._run.store.record(AttemptStarted(story=story.id, title=story.title, worker=worker.number, log=shift.log))
         self.shifts[story.id] = shift
         threading.Thread(target=self._work, args=(shift,), name=story.id, daemon=True).start()
 
@@ -84,5 +84,7 @@ class Crew:
                 shift.ended = attempt(Job(run, shift.worker, story, record, log, bench, shift.cancelled))
         except BaseException as error:
             shift.error = error
-            shift.ended = shift.ended or AttemptEnded(story.id, Outcome.INTERRUPTED, "the run had to stop")
+            shift.ended = shift.ended or AttemptEnded(
+                story=story.id, outcome=Outcome.INTERRUPTED, reason="the run had to stop"
+            )
         self._inbox.put(shift)

@@ -49,7 +49,7 @@ def preflight(run: Run, workers: Sequence[Worker], stop: Callable[[], bool], cal
     if tip != run.branch.tip and not run.branch.advance(tip):
         raise RalphError(f"{run.branch.name} moved during the preflight. Run the same command again.")
     run.sound_tips[tip] = repository.git.tree_of(tip)
-    run.store.record(RunReady(tip, repository.current_branch()))
+    run.store.record(RunReady(tip=tip, target=repository.current_branch()))
 
 
 def starting_point(run: Run) -> str:

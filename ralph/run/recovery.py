@@ -20,7 +20,7 @@ def recover(run: Run, crashed: bool) -> None:
 
 
 def reopen(run: Run, story: str) -> None:
-    run.store.record(Reopened(story))
+    run.store.record(Reopened(story=story))
     run.backlog.mark(story, False)
 
 
@@ -39,7 +39,11 @@ def _save_stranded_work(run: Run) -> None:
             work = loan.collect(run.fence, run.aside(loan.story), ref, f"Work on {loan.story}\n")
             claim = run.state.histories[loan.story].claim
             # It may have been resolving a conflict, so the markers are looked for to be safe.
-            run.store.record(WorkSaved(loan.story, ref, work.base, claim, work.left_out, had_conflict=True))
+            run.store.record(
+                WorkSaved(
+                    story=loan.story, ref=ref, base=work.base, claim=claim, left_out=work.left_out, had_conflict=True
+                )
+            )
             loan.end()
             run.store.notice(f"Kept the interrupted work on {loan.story}.")
         if not worktree.path.name.startswith(run.project.key):
@@ -53,7 +57,7 @@ def _finish_landings(run: Run) -> None:
         if landing and git.is_ancestor(landing.commit, f"refs/heads/{run.branch.name}"):
             write_progress(run, landing)
             run.backlog.catch_up(story, landing.notes)
-            run.store.record(Landed(story))
+            run.store.record(Landed(story=story))
 
 
 def _forget_replaced_stories(run: Run) -> None:
@@ -68,6 +72,6 @@ def _forget_replaced_stories(run: Run) -> None:
             if record.work and (commit := git.resolve(record.work.ref)):
                 git("update-ref", kept := f"{record.work.ref}-{commit[:8]}", commit)
                 replaced.append(kept)
-            run.store.record(Replaced(story.id))
+            run.store.record(Replaced(story=story.id))
     if replaced:
         run.store.notice(f"Some ids now name other stories. The work on the old ones is kept on {some(replaced)}.")

@@ -7,7 +7,7 @@ from ralph.agents.blocks import review_block
 from ralph.build.prompt import describe
 from ralph.run.calls import consult, require_answer
 from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import Outcome
+from ralph.store.events import Outcome, Purpose
 from ralph.text import clip, fenced, one_line
 
 MAX_DIFF_BYTES = 80_000
@@ -25,7 +25,7 @@ def review(job: Job, base: str, commit: str) -> str:
         diff=fenced(shown or "(nothing changed; judge the code as it is)", "diff") + cut,
     )
     for _ in range(READINGS):
-        answer = consult(job, "review", prompt)
+        answer = consult(job, Purpose.REVIEW, prompt)
         worktree.at = None  # whatever a reviewer may have touched is thrown away
         verdict, findings = review_block(require_answer(job, answer).text)
         if verdict == "APPROVE" and answer:

@@ -25,7 +25,7 @@ from ralph.run.limits import CallLimits
 from ralph.run.plan import Plan
 from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
-from ralph.store.events import Outcome, PhaseChanged
+from ralph.store.events import Outcome, Phase, PhaseChanged
 from ralph.store.project import Project, state_home
 from ralph.store.state import StoryHistory
 
@@ -110,9 +110,9 @@ class Job:
     def test_first(self) -> bool:
         return self.as_first_seen.is_test_first(self.run.settings.tdd)
 
-    def phase(self, name: str) -> None:
+    def phase(self, name: Phase) -> None:
         if self.run.state.active[self.story.id].phase != name:
-            self.run.store.record(PhaseChanged(self.story.id, name))
+            self.run.store.record(PhaseChanged(story=self.story.id, phase=name))
 
     def copy_context(self) -> tuple[Path, list[Path]]:
         """Copies, because the agent may not write to the project folder and some cannot even read it."""

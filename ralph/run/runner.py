@@ -12,6 +12,7 @@ from ralph.run.recovery import reopen
 from ralph.run.run import Run
 from ralph.run.scheduler import Scheduler, parking
 from ralph.store import events as e
+from ralph.store.events import RunStatus
 from ralph.store.status import story_state
 from ralph.text import count, some
 
@@ -52,9 +53,9 @@ class Runner:
             match request:
                 case e.Stop(now=True) | e.Reset():
                     self._crew.cancel()
-                case e.Skip(story):
+                case e.Skip(story=story):
                     self._crew.cancel(story)
-                case e.Retry(story) if run.state.histories[story].landed or self._is_done(story):
+                case e.Retry(story=story) if run.state.histories[story].landed or self._is_done(story):
                     reopen(run, story)
                     self._scheduled_for = None
         if cut := bool(self._interrupts.number or time.time() >= run.gate.deadline):
@@ -63,7 +64,7 @@ class Runner:
 
     def halt(self) -> Halt | None:
         if number := self._interrupts.number:
-            return Halt("stopped", f"stopped by {signal.Signals(number).name}", 128 + number)
+            return Halt(RunStatus.STOPPED, f"stopped by {signal.Signals(number).name}", 128 + number)
         return self._run.gate.halt(time.time())
 
     def ending(self, held: Halt | None) -> Halt:
@@ -72,10 +73,10 @@ class Runner:
         left = [story.id for story in run.backlog.document.stories if not story.done]
         red = some(f"`{command}`" for command in run.policy.still_red())
         if left:
-            return held or self.halt() or Halt("blocked", f"{count(len(left), 'story')} left that cannot start")
+            return held or self.halt() or Halt(RunStatus.BLOCKED, f"{count(len(left), 'story')} left that cannot start")
         if red:
-            return Halt("blocked", f"every story is done, but {red} still fails")
-        return Halt("complete", "", Exit.OK)
+            return Halt(RunStatus.BLOCKED, f"every story is done, but {red} still fails")
+        return Halt(RunStatus.COMPLETE, "", Exit.OK)
 
     def startable(self) -> int:
         """How many stories this run can get to if all goes well."""
@@ -113,15 +114,15 @@ class Runner:
             self._scheduler = Scheduler(run.backlog.document.stories, run.settings.jobs)
             for story in run.backlog.document.stories:
                 if not story.done and story.id in run.state.histories and run.state.histories[story.id].landed:
-                    run.store.record(e.Reopened(story.id))
+                    run.store.record(e.Reopened(story=story.id))
         return self._scheduler
 
     def _may_call(self, review: bool) -> Go | Wait | Halt:
         run, most = self._run, self._run.settings.max_iterations
         if not self._calls_agents:
-            return Halt("stopped", "only accepted work was landed")
+            return Halt(RunStatus.STOPPED, "only accepted work was landed")
         if most and self._iterations + len(self._crew.shifts) >= most:
-            return self.halt() or Halt("stopped", f"the limit of {count(most, 'iteration')} is reached")
+            return self.halt() or Halt(RunStatus.STOPPED, f"the limit of {count(most, 'iteration')} is reached")
         agents = run.plan.reviewers if review else run.plan.workers
         return run.gate.decide(agents, time.time(), self._crew.about_to_call)
 
@@ -129,7 +130,7 @@ class Runner:
         wait = held if isinstance(held, Wait) else Wait()
         known = self._run.state.waiting
         if wait.until != (known.until if known else None):
-            self._run.store.record(e.Waiting(wait.until, wait.reason))
+            self._run.store.record(e.Waiting(until=wait.until, reason=wait.reason))
 
     def _settle(self, shift: Shift) -> None:
         assert shift.ended

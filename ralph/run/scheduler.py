@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ralph.prd import graph
 from ralph.prd.story import Story
-from ralph.store.events import Outcome, Parked
+from ralph.store.events import Outcome, Parked, ParkKind
 from ralph.store.settings import Settings
 from ralph.store.state import StoryHistory
 from ralph.text import count, money
@@ -50,15 +50,27 @@ def parking(story: str, record: StoryHistory, settings: Settings, cost_cap: floa
     if record.tries:
         last, outcomes = record.tries[-1], [attempt.outcome for attempt in record.tries]
         if last.outcome == Outcome.BLOCKED and not record.attempts[-1].missed_hint:
-            return Parked(story, "blocked", last.reason)
+            return Parked(story=story, kind=ParkKind.BLOCKED, reason=last.reason)
         if last.outcome in (Outcome.SUSPECT, Outcome.UNCHANGED) and outcomes.count(last.outcome) > 1:
-            return Parked(story, "held", last.reason)
+            return Parked(story=story, kind=ParkKind.HELD, reason=last.reason)
         if record.accepted and last.failed:
-            return Parked(story, "failed", f"accepted, but {last.reason}")
+            return Parked(story=story, kind=ParkKind.FAILED, reason=f"accepted, but {last.reason}")
         if record.failures >= settings.max_attempts:
-            return Parked(story, "failed", f"{count(record.failures, 'failed attempt')}; the last: {last.reason}")
+            return Parked(
+                story=story,
+                kind=ParkKind.FAILED,
+                reason=f"{count(record.failures, 'failed attempt')}; the last: {last.reason}",
+            )
         if len(record.tries) >= settings.max_story_calls:
-            return Parked(story, "failed", f"not done after {count(len(outcomes), 'call')}; the last: {last.reason}")
+            return Parked(
+                story=story,
+                kind=ParkKind.FAILED,
+                reason=f"not done after {count(len(outcomes), 'call')}; the last: {last.reason}",
+            )
     if cost_cap and spent >= cost_cap and (record.claim is None or settings.review):
-        return Parked(story, "failed", f"it has cost {money(spent)}, and max_story_cost is {money(cost_cap)}")
+        return Parked(
+            story=story,
+            kind=ParkKind.FAILED,
+            reason=f"it has cost {money(spent)}, and max_story_cost is {money(cost_cap)}",
+        )
     return None

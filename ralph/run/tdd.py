@@ -7,7 +7,7 @@ from ralph.ecosystems.testfiles import is_test_path
 from ralph.git.command import nul_separated
 from ralph.run.checker import Round, run_check
 from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import Outcome
+from ralph.store.events import Outcome, Phase
 
 
 def prove_tests_fail_first(job: Job, base: str, commit: str, changed: list[Change], green: Round) -> None:
@@ -19,7 +19,7 @@ def prove_tests_fail_first(job: Job, base: str, commit: str, changed: list[Chang
     checks = [check for check in green.passed if check.kind != Kind.LINT]
     if not checks:
         raise _rejection("no check runs its tests")
-    job.phase("red proof")
+    job.phase(Phase.RED_PROOF)
     worktree.checkout(base)
     from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
     worktree.git("--literal-pathspecs", "checkout", commit, *from_stdin, stdin=nul_separated(tests))

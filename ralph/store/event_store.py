@@ -28,7 +28,7 @@ class EventStore:
             self._announce(event)
 
     def notice(self, text: str) -> None:
-        self.record(e.Notice(text))
+        self.record(e.Notice(text=text))
 
     def requests(self) -> list[e.Request]:
         """What people have asked for since last time. No other line from another writer is believed."""

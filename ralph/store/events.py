@@ -1,8 +1,11 @@
 """Everything that can happen to a project. The journal is a list of these."""
 
 import time
-from dataclasses import dataclass, field
 from enum import StrEnum
+
+from pydantic import Field
+
+from ralph.model import Model
 
 
 class Outcome(StrEnum):
@@ -12,7 +15,7 @@ class Outcome(StrEnum):
     UNFINISHED = "unfinished"  # the agent did not say COMPLETE
     TIMED_OUT = "timed_out"
     CRASHED = "crashed"
-    REJECTED = "rejected"  # by a check, a hook, setup, the test-first proof or the review
+    REJECTED = "rejected"  # by git, a hook, setup, a check, the test-first proof or the review
     SUSPECT = "suspect"  # it weakens the tests
     UNCHANGED = "unchanged"  # COMPLETE, with nothing to show for it
     CONFLICT = "conflict"  # sound by itself, but not with what landed meanwhile
@@ -26,12 +29,50 @@ class Outcome(StrEnum):
 NOT_THE_STORYS_DOING = (Outcome.INTERRUPTED, Outcome.DEFERRED, Outcome.LIMITED, Outcome.OUTAGE)
 
 
-@dataclass
-class Event:
-    at: float = field(default_factory=time.time, kw_only=True)
+class RunStatus(StrEnum):
+    CREATED = "created"
+    RUNNING = "running"
+    WAITING = "waiting"
+    PAUSED = "paused"
+    COMPLETE = "complete"
+    BLOCKED = "blocked"
+    HALTED = "halted"
+    STOPPED = "stopped"
+    ERROR = "error"
+    CRASHED = "crashed"
 
 
-@dataclass
+class Circuit(StrEnum):
+    CLOSED = "CLOSED"
+    OPEN = "OPEN"
+    HALF_OPEN = "HALF_OPEN"
+
+
+class Phase(StrEnum):
+    SETUP = "setup"
+    AGENT = "agent"
+    COMMIT = "commit"
+    CHECKS = "checks"
+    RED_PROOF = "red proof"
+    REVIEW = "review"
+    QUEUE = "queue"
+
+
+class Purpose(StrEnum):
+    WORK = "work"
+    REVIEW = "review"
+
+
+class ParkKind(StrEnum):
+    FAILED = "failed"
+    BLOCKED = "blocked"  # the agent has a question
+    HELD = "held"  # a person must decide
+
+
+class Event(Model):
+    at: float = Field(default_factory=time.time)
+
+
 class RunStarted(Event):
     pid: int
     branch: str
@@ -39,7 +80,6 @@ class RunStarted(Event):
     max_calls: int
 
 
-@dataclass
 class RunReady(Event):
     """Preflight has passed."""
 
@@ -48,97 +88,90 @@ class RunReady(Event):
     """The branch that the user was on, where the work is meant to go."""
 
 
-@dataclass
 class RunEnded(Event):
-    status: str
+    status: RunStatus
     reason: str = ""
-    red: list[str] = field(default_factory=list)
-    moved_refs: list[str] = field(default_factory=list)
+    red: list[str] = []
+    """The checks whose failure keeps the project from being complete."""
+    moved_refs: list[str] = []
 
 
-@dataclass
 class Notice(Event):
     text: str
 
 
-@dataclass
 class Waiting(Event):
     until: float | None
     """None ends the wait."""
     reason: str = ""
 
 
-@dataclass
 class CircuitChanged(Event):
-    state: str
+    state: Circuit
     reason: str = ""
     until: float | None = None
     """The end of the cool-down. Without one, only a person closes the circuit."""
     log: str = ""
 
 
-@dataclass
-class AttemptStarted(Event):
+class StoryEvent(Event):
     story: str
+
+
+class AttemptStarted(StoryEvent):
     title: str
     worker: int
     log: str
 
 
-@dataclass
-class PhaseChanged(Event):
-    story: str
-    phase: str
+class PhaseChanged(StoryEvent):
+    phase: Phase
 
 
-@dataclass
-class CallStarted(Event):
-    story: str
+class CallStarted(StoryEvent):
     agent: str
     model: str | None = None
-    purpose: str = "work"
+    purpose: Purpose = Purpose.WORK
 
 
-@dataclass
-class CallEnded(Event):
-    story: str
+class CallEnded(StoryEvent):
     cost: float | None
     input_tokens: int = 0
     output_tokens: int = 0
 
 
-@dataclass
-class WorkSaved(Event):
-    story: str
+class WorkSaved(StoryEvent):
     ref: str
     base: str
     claim: dict[str, str] | None = None
     """The agent's status block, if it said COMPLETE: no call is then needed to go on."""
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[str] = []
     had_conflict: bool = False
 
 
-@dataclass
-class Landing(Event):
+class Landing(StoryEvent):
     """Written before the branch moves, so that a crash after the move loses nothing."""
 
-    story: str
     commit: str
     checks: list[str]
+    """Those that passed."""
     files: list[str]
     notes: str
     review: str = ""
+    failing: list[str] = []
+    """Commands that fail on this commit through no fault of the story's."""
+
+    @property
+    def checked(self) -> bool:
+        return bool(self.checks) and not self.failing
 
 
-@dataclass
-class Landed(Event):
-    story: str
+class Landed(StoryEvent):
+    pass
 
 
-@dataclass
-class AttemptEnded(Event):
-    story: str
-    outcome: str
+class AttemptEnded(StoryEvent):
+    outcome: Outcome
     reason: str = ""
     feedback: str = ""
     """For the story's next prompt."""
@@ -155,67 +188,54 @@ class AttemptEnded(Event):
         return self.outcome in (Outcome.CRASHED, Outcome.REJECTED, Outcome.SUSPECT)
 
 
-@dataclass
-class Parked(Event):
-    story: str
-    kind: str
-    """`failed`, `blocked` (the agent has a question) or `held` (a person must decide)."""
+class Parked(StoryEvent):
+    kind: ParkKind
     reason: str
 
 
-@dataclass
-class Reopened(Event):
-    story: str
+class Reopened(StoryEvent):
+    pass
 
 
-@dataclass
-class Replaced(Event):
+class Replaced(StoryEvent):
     """The id now names another story, so its history no longer applies."""
 
-    story: str
 
-
-@dataclass
 class Request(Event):
     """What a person asks for. Any process may append these to the journal; a run obeys them."""
 
 
-@dataclass
 class Pause(Request):
     pass
 
 
-@dataclass
 class Resume(Request):
     pass
 
 
-@dataclass
 class Stop(Request):
     now: bool = False
 
 
-@dataclass
 class Reset(Request):
     pass
 
 
-@dataclass
 class Hint(Request):
     text: str
     story: str | None = None
 
 
-@dataclass
 class Retry(Request):
     story: str
 
 
-@dataclass
 class Skip(Request):
     story: str
 
 
-@dataclass
 class Accept(Request):
     story: str
+
+
+KINDS = {kind.__name__: kind for family in (Event, StoryEvent, Request) for kind in family.__subclasses__()}

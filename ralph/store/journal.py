@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.store.events import Event, Request
+from ralph.store.events import KINDS, Event
 
 VERSION = 1
-_KINDS = {kind.__name__: kind for kind in (*Event.__subclasses__(), *Request.__subclasses__())}
 
 
 class Journal:
@@ -18,7 +17,7 @@ class Journal:
         self._read_up_to = 0
 
     def append(self, event: Event, *, durable: bool = False) -> None:
-        line = json.dumps({"v": VERSION, "event": type(event).__name__, **vars(event)}).encode() + b"\n"
+        line = json.dumps({"v": VERSION, "event": type(event).__name__, **event.model_dump()}).encode() + b"\n"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a+b") as file:
             if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
@@ -48,8 +47,8 @@ class Journal:
     def _parse(self, line: bytes) -> Event | None:
         try:
             fields = json.loads(line.decode())
-            if fields.pop("v") > VERSION:
+            if fields["v"] > VERSION:
                 raise RalphError(f"{self.path} was written by a newer Ralph. Upgrade Ralph.")
-            return _KINDS[fields.pop("event")](**fields)
-        except (ValueError, KeyError, TypeError, AttributeError):
-            return None  # torn by a crash, so its writer never acted on it
+            return KINDS[fields["event"]].model_validate(fields)
+        except (ValueError, KeyError, TypeError):
+            return None  # torn by a crash, so that its writer never acted on it, or of a later release

@@ -1,17 +1,16 @@
 """What an agent's provider last said about this user's quota. Every project and worker shares it."""
 
 import json
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ralph import files
+from ralph.model import Model
 from ralph.store.project import state_home
 
 VERSION = 1
 
 
-@dataclass
-class Quota:
+class Quota(Model):
     limited_until: float = 0
     reason: str = ""
     blind_waits: int = 0
@@ -29,7 +28,7 @@ def read(agent: str) -> Quota:
 
 
 def write(agent: str, quota: Quota) -> None:
-    data = json.dumps({"version": VERSION, "quota": asdict(quota)}).encode()
+    data = json.dumps({"version": VERSION, "quota": quota.model_dump()}).encode()
     files.write_atomically(_path(agent), data, durable=False)
 
 

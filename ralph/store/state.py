@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from ralph.store import events as e
-from ralph.store.events import Outcome
+from ralph.store.events import Circuit, Outcome, ParkKind, Phase, Purpose
 
 HOUR = 3600
 
@@ -32,7 +32,7 @@ class Spend:
 @dataclass(slots=True)
 class AttemptHistory:
     start: e.AttemptStarted
-    phase: str = "setup"
+    phase: Phase = Phase.SETUP
     in_call: bool = False
     called: bool = False
     missed_hint: bool = False
@@ -93,7 +93,7 @@ class State:
         self.red: list[str] = []
         """The checks that --allow-red let through and that still failed when a run last ended."""
         self.waiting: e.Waiting | None = None
-        self.circuit = e.CircuitChanged("CLOSED")
+        self.circuit = e.CircuitChanged(state=Circuit.CLOSED)
         self.paused = False
         self.stop: e.Stop | None = None
         self.hints: list[str] = []
@@ -112,8 +112,8 @@ class State:
     def apply(self, event: e.Event) -> None:
         if isinstance(event, e.Request):
             self._obey(event)
-        elif story := getattr(event, "story", None):
-            self._story_event(event, self.histories[story], self.active.get(story))
+        elif isinstance(event, e.StoryEvent):
+            self._story_event(event, self.histories[event.story], self.active.get(event.story))
         else:
             self._run_event(event)
         self.updated_at = event.at
@@ -157,7 +157,7 @@ class State:
                 while self.call_times[0] <= event.at - HOUR:
                     self.call_times.popleft()
                 if attempt:
-                    attempt.phase = "agent" if event.purpose == "work" else event.purpose
+                    attempt.phase = Phase.AGENT if event.purpose == Purpose.WORK else Phase.REVIEW
                     attempt.in_call = attempt.called = True
             case e.CallEnded():
                 for spend in (record.spend, self.spend, self.run_spend):
@@ -197,24 +197,24 @@ class State:
             case e.Stop():
                 self.stop = self.stop if self.stop and self.stop.now else request
             case e.Reset():
-                self.circuit, self.paused = e.CircuitChanged("CLOSED"), False
+                self.circuit, self.paused = e.CircuitChanged(state=Circuit.CLOSED), False
                 for record in self.histories.values():
                     if (record.parked or record.tries) and not (record.skipped or record.landed):
                         record.requeue()
-            case e.Hint(text, story):
+            case e.Hint(text=text, story=story):
                 (self.histories[story].hints if story else self.hints).append(text)
                 for name, attempt in self.active.items():
                     attempt.missed_hint |= story in (None, name)
                 for record in [self.histories[story]] if story else self.histories.values():
                     if (story and (record.parked or record.skipped)) or (
-                        record.parked and record.parked.kind == "blocked"
+                        record.parked and record.parked.kind == ParkKind.BLOCKED
                     ):
                         record.requeue()
-            case e.Retry(story):
+            case e.Retry(story=story):
                 self.histories[story].requeue()
-            case e.Skip(story):
+            case e.Skip(story=story):
                 self.histories[story].skipped = True
-            case e.Accept(story):
+            case e.Accept(story=story):
                 record = self.histories[story]
                 record.requeue()
                 record.accepted, record.claim = True, {"SUMMARY": "Accepted by a person."}
@@ -224,9 +224,9 @@ class State:
         for story, attempt in list(self.active.items()):
             record = self.histories[story]
             if attempt.in_call:
-                self._story_event(e.CallEnded(story, None), record, attempt)
+                self._story_event(e.CallEnded(story=story, cost=None), record, attempt)
             outcome = Outcome.LANDED if record.landed else Outcome.INTERRUPTED
-            self._story_event(e.AttemptEnded(story, outcome, reason, at=moment), record, attempt)
+            self._story_event(e.AttemptEnded(story=story, outcome=outcome, reason=reason, at=moment), record, attempt)
 
 
 def _end(moment: float | None, *histories: list[Period]) -> None:

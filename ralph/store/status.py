@@ -15,6 +15,7 @@ from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.store import config, locks
 from ralph.store.backlog import trusted_prd
+from ralph.store.events import Circuit, ParkKind
 from ralph.store.journal import Journal
 from ralph.store.project import Project, candidates
 from ralph.store.state import State, StoryHistory
@@ -74,7 +75,7 @@ def story_state(story: Story, state: State, live: bool) -> str:
     if story.cancelled if record.skipped is None else record.skipped:
         return "skipped"
     if record.parked:
-        return "blocked" if record.parked.kind == "blocked" else "parked"
+        return "blocked" if record.parked.kind == ParkKind.BLOCKED else "parked"
     return "pending"
 
 
@@ -161,7 +162,7 @@ def _run_status(state: State, live: bool, stories: set[str]) -> str:
         return "created"
     still_so = {
         "complete": False,
-        "halted": state.circuit.state == "OPEN",
+        "halted": state.circuit.state == Circuit.OPEN,
         "blocked": bool(state.red or stories & {"parked", "blocked", "skipped"}),
     }
     return state.ended.status if still_so.get(state.ended.status, True) else "stopped"
@@ -210,7 +211,7 @@ def _needs(project: Project, state: State, status: str, stories: list[dict[str, 
 
     if status == "crashed":
         need("The run's process is gone. Its work is kept.", f"start {name}")
-    elif state.circuit.state == "OPEN" and not state.circuit.until:
+    elif state.circuit.state == Circuit.OPEN and not state.circuit.until:
         log = project.shown(project.logs / f"{state.circuit.log}.log")
         need(f"The circuit breaker is open: {state.circuit.reason} (see {log})", f"start {name} --reset")
     elif state.ended and status != "complete" and (status == "error" or state.ended.red):

@@ -53,13 +53,13 @@ def _answer(view: View, request: e.Request) -> str:
             return f"{view.project.name} pauses {when}, until `ralph resume {name}`."
         case e.Resume():
             return f"{view.project.name} is no longer paused."
-        case e.Stop(now):
+        case e.Stop(now=now):
             return f"Stopping {'now; the work so far is kept' if now else 'after the calls in flight'}."
         case e.Reset():
             return "The breaker is closed and parked stories are queued again."
-        case e.Hint(text) if not text.strip():
+        case e.Hint(text=text) if not text.strip():
             raise RalphError("The hint is empty. Say what the agent should know.")
-        case e.Hint(text) if not story and len(text.encode(errors="replace")) > MAX_HINT_BYTES:
+        case e.Hint(text=text) if not story and len(text.encode(errors="replace")) > MAX_HINT_BYTES:
             raise RalphError(f"A hint for every story may have {MAX_HINT_BYTES} bytes. Use --story, or PROMPT.md.")
         case e.Hint() | e.Skip() | e.Accept() if state == "done":
             raise RalphError(f"{story} is done. `ralph retry {name} {story}` runs it again.")
@@ -69,15 +69,15 @@ def _answer(view: View, request: e.Request) -> str:
             return f"{story} is queued with fresh attempts."
         case e.Skip():
             return f"{story} is skipped; its work is kept. `ralph retry {name} {story}` brings it back."
-        case e.Accept(story) if state not in ("parked", "blocked") and not view.state.histories[story].accepted:
+        case e.Accept(story=story) if state not in ("parked", "blocked") and not view.state.histories[story].accepted:
             raise RalphError(f"{story} is {state}. Only a parked story can be accepted.")
     return f"{story} lands if it passes the checks."
 
 
 def _reopen(view: View, story: str) -> None:
     journal = Journal(view.project.journal)
-    backlog = Backlog(view.project, view.document, lambda text: journal.append(e.Notice(text)))
-    journal.append(e.Reopened(story))
+    backlog = Backlog(view.project, view.document, lambda text: journal.append(e.Notice(text=text)))
+    journal.append(e.Reopened(story=story))
     backlog.mark(story, False)
     backlog.close()
     view.refresh()

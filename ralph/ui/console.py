@@ -5,7 +5,7 @@ import threading
 import time
 
 from ralph.store import events as e
-from ralph.store.events import Outcome
+from ralph.store.events import Outcome, Purpose
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.terminal import echo
 
@@ -26,11 +26,11 @@ class Console:
         match event:
             case e.RunStarted():
                 self._print(f"Ralph is running {self._name} on {event.branch}.", bold=True)
-            case e.Notice(text):
+            case e.Notice(text=text):
                 self._print(text)
             case e.AttemptStarted():
                 self._print(f"▶ {event.story} {event.title}", "cyan", bold=True)
-            case e.CallStarted(purpose="review"):
+            case e.CallStarted(purpose=Purpose.REVIEW):
                 self.show(event.story, f"Review by {event.agent}")
             case e.CallEnded():
                 tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"

@@ -15,6 +15,7 @@ from pathlib import Path
 from ralph.errors import RalphError
 from ralph.process.shell import Shell
 from ralph.store import events as e
+from ralph.store.events import RunStatus
 from ralph.store.project import Project
 from ralph.store.settings import Settings
 from ralph.store.status import iso
@@ -37,13 +38,13 @@ class Notifier:
 
     def hear(self, event: e.Event) -> None:
         match event:
-            case e.Parked(story, _, reason):
+            case e.Parked(story=story, kind=_, reason=reason):
                 self._send("needs_person", f"{story} needs you: {reason}", event)
-            case e.Waiting(until, reason) if until and until - event.at >= LONG_WAIT_SECONDS:
+            case e.Waiting(until=until, reason=reason) if until and until - event.at >= LONG_WAIT_SECONDS:
                 self._send("waiting", f"Waiting until {clock(until)}: {reason}", event)
-            case e.RunEnded("complete"):
+            case e.RunEnded(status=RunStatus.COMPLETE):
                 self._send("complete", "Every story is done.", event)
-            case e.RunEnded(status, reason):
+            case e.RunEnded(status=status, reason=reason):
                 self._send(status, f"The run has ended: {reason.partition(chr(10))[0]}", event)
 
     def close(self) -> None:

@@ -45,14 +45,29 @@ def project_of(size):
         world.project(*stories, files=files, calls=10**6)
         world.env["TMUX_TMPDIR"] = folder
         journal, commit = Journal(world.prd.with_name("journal.jsonl")), world.git("rev-parse", "HEAD")
-        journal.append(e.RunStarted(1, "ralph/p", 1, 100))
+        journal.append(e.RunStarted(pid=1, branch="ralph/p", jobs=1, max_calls=100))
         for number, name in enumerate(f"S-{n // 2}" for n in range(2 * done)):
-            history = [e.AttemptStarted(name, f"Build {name}", 0, f"{number:04}-{name}"), e.CallStarted(name, "claude")]
-            history += [e.CallEnded(name, 0.25), e.WorkSaved(name, "ref", commit), e.PhaseChanged(name, "checks")]
-            history += [e.Landing(name, commit, ["sh check.sh"], ["a"], "Done"), e.Landed(name)] * (number % 2)
-            for event in (*history, e.AttemptEnded(name, "landed" if number % 2 else "rejected", "why", "x" * 300)):
+            history = [
+                e.AttemptStarted(story=name, title=f"Build {name}", worker=0, log=f"{number:04}-{name}"),
+                e.CallStarted(story=name, agent="claude"),
+            ]
+            history += [
+                e.CallEnded(story=name, cost=0.25),
+                e.WorkSaved(story=name, ref="ref", base=commit),
+                e.PhaseChanged(story=name, phase="checks"),
+            ]
+            history += [
+                e.Landing(story=name, commit=commit, checks=["sh check.sh"], files=["a"], notes="Done"),
+                e.Landed(story=name),
+            ] * (number % 2)
+            for event in (
+                *history,
+                e.AttemptEnded(
+                    story=name, outcome="landed" if number % 2 else "rejected", reason="why", feedback="x" * 300
+                ),
+            ):
                 journal.append(event)
-        journal.append(e.RunEnded("stopped"))
+        journal.append(e.RunEnded(status="stopped"))
         with contextlib.closing(world):
             yield world
 

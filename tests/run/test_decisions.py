@@ -83,11 +83,13 @@ HARMLESS = [
 @given(st.lists(st.sampled_from(["idle", "progress", "landed", *HARMLESS]), max_size=12))
 def test_only_calls_without_progress_in_a_row_open_the_breaker(kinds):
     events = {
-        "idle": lambda n: e.AttemptEnded("A", Outcome.CRASHED, f"error {n}"),
-        "progress": lambda n: e.AttemptEnded("A", Outcome.TIMED_OUT, progress=True),
-        "landed": lambda n: e.Landed("A"),
+        "idle": lambda n: e.AttemptEnded(story="A", outcome=Outcome.CRASHED, reason=f"error {n}"),
+        "progress": lambda n: e.AttemptEnded(story="A", outcome=Outcome.TIMED_OUT, progress=True),
+        "landed": lambda n: e.Landed(story="A"),
     }
-    breaker = heard(events.get(kind, lambda _, k=kind: e.AttemptEnded("A", k))(n) for n, kind in enumerate(kinds))
+    breaker = heard(
+        events.get(kind, lambda _, k=kind: e.AttemptEnded(story="A", outcome=k))(n) for n, kind in enumerate(kinds)
+    )
     streak = list(itertools.takewhile(lambda kind: kind == "idle", (k for k in reversed(kinds) if k in events)))
     assert bool(breaker.verdict(0)) == (len(streak) >= 3)
     breaker.observe(e.Reset())
@@ -95,7 +97,10 @@ def test_only_calls_without_progress_in_a_row_open_the_breaker(kinds):
 
 
 def test_the_same_error_is_recognised_whatever_its_timings():
-    failures = [e.AttemptEnded("A", Outcome.REJECTED, "failed", f"boom in {n}.5s", progress=True) for n in range(5)]
+    failures = [
+        e.AttemptEnded(story="A", outcome=Outcome.REJECTED, reason="failed", feedback=f"boom in {n}.5s", progress=True)
+        for n in range(5)
+    ]
     assert heard(failures[:4]).verdict(0) is None
     assert "the same error 5 times" in heard(failures).verdict(0).reason
 
@@ -104,12 +109,12 @@ def test_the_same_error_is_recognised_whatever_its_timings():
 def test_an_outage_backs_off_and_ends_by_itself(probes):
     breaker, now, pauses = heard([]), 0, []
     for _ in range(probes):
-        breaker.observe(e.AttemptEnded("A", Outcome.OUTAGE))
+        breaker.observe(e.AttemptEnded(story="A", outcome=Outcome.OUTAGE))
         breaker.observe(opened := breaker.verdict(now))
         pauses.append(opened.until - now)
         assert breaker.verdict(opened.until - 1) is None
         breaker.observe(half := breaker.verdict(now := opened.until))
         assert half.state == "HALF_OPEN" and breaker.verdict(now) is None
-    breaker.observe(e.AttemptEnded("A", Outcome.REJECTED, progress=True))
+    breaker.observe(e.AttemptEnded(story="A", outcome=Outcome.REJECTED, progress=True))
     assert breaker.verdict(now).state == "CLOSED"
     assert pauses == [min(30 * 2**n, MAX_COOLDOWN) for n in range(probes)]

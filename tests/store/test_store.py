@@ -32,12 +32,18 @@ def test_a_mistyped_variable_is_refused_but_another_tools_is_not(inside, monkeyp
 
 def test_a_torn_line_costs_the_journal_nothing_else(tmp_path):
     journal = Journal(tmp_path / "journal.jsonl")
-    journal.append(first := events.Notice("one"))
+    journal.append(first := events.Notice(text="one"))
     with journal.path.open("ab") as file:
         file.write(b'{"v": 1, "event": "Noti')
     assert list(journal.news()) == [first]
-    journal.append(second := events.Hint("two \ud83d", "A"))
+    journal.append(second := events.Hint(text="two \ud83d", story="A"))
     assert list(journal.news()) == [second]
+
+
+def test_an_event_with_a_field_of_a_later_release_is_read(tmp_path):
+    path = tmp_path / "journal.jsonl"
+    path.write_text('{"v": 1, "event": "Hint", "at": 5, "text": "Use pnpm", "sent_from": "a phone"}\n')
+    assert list(Journal(path).news()) == [events.Hint(text="Use pnpm", at=5)]
 
 
 def test_the_oldest_logs_go_first_and_other_files_stay(tmp_path):

@@ -1,7 +1,6 @@
 """The files that are made from the code. `make docs` writes them, and a test keeps them current."""
 
 import json
-from dataclasses import fields
 from pathlib import Path
 
 import click
@@ -73,9 +72,9 @@ def command_reference():
 
 def settings_reference():
     def default(field):
-        return "" if field.default in (None, ()) else f"`{json.dumps(field.default)}`"
+        return "" if field.default in (None, []) else f"`{json.dumps(field.default)}`"
 
-    rows = (f"| `{field.name}` | {default(field)} | {field.metadata['meaning']} |\n" for field in fields(Settings))
+    rows = (f"| `{name}` | {default(field)} | {field.description} |\n" for name, field in Settings.model_fields.items())
     return SETTINGS + "".join(rows)
 
 

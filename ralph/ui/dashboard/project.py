@@ -122,23 +122,29 @@ class ProjectScreen(Listing):
         story = self.table.selected if for_story else None
         reason = self._stories[story]["reason"] if story else None
         question = f"Hint for {story or 'every story'}" + (f"\n{reason}" if reason else "")
-        self.app.push_screen(Prompt(question), lambda text: self._send(e.Hint(text, story)) if text else None)
+        self.app.push_screen(
+            Prompt(question), lambda text: self._send(e.Hint(text=text, story=story)) if text else None
+        )
 
     def action_retry(self) -> None:
         if story := self.table.selected:
             done = self._stories[story]["state"] == "done"
-            self._confirm(f"{story} is done. Run it again?", e.Retry(story)) if done else self._send(e.Retry(story))
+            self._confirm(f"{story} is done. Run it again?", e.Retry(story=story)) if done else self._send(
+                e.Retry(story=story)
+            )
 
     def action_skip(self) -> None:
         if self.table.selected:
-            self._send(e.Skip(self.table.selected))
+            self._send(e.Skip(story=self.table.selected))
 
     def action_accept(self) -> None:
         if story := self.table.selected:
-            self._confirm(f"Land the work on {story} as it is, if the checks pass?", e.Accept(story))
+            self._confirm(f"Land the work on {story} as it is, if the checks pass?", e.Accept(story=story))
 
     def action_stop(self, now: bool) -> None:
-        self._confirm("Stop now? The work so far is kept." if now else "Stop after the calls in flight?", e.Stop(now))
+        self._confirm(
+            "Stop now? The work so far is kept." if now else "Stop after the calls in flight?", e.Stop(now=now)
+        )
 
     def action_reset(self) -> None:
         self._confirm("Drop the calls in flight, close the breaker and queue parked stories again?", e.Reset())
@@ -149,7 +155,7 @@ class ProjectScreen(Listing):
     def _send(self, request: e.Request) -> None:
         project = self._view.project
         try:
-            request.at = time.time()
+            request = request.model_copy(update={"at": time.time()})
             self.notify(printable(steering.send(self._view, request)), markup=False)
             if isinstance(request, e.Accept) and not self._view.live:
                 launcher.detach(project, ["accept", str(project.prd), "--", request.story])

@@ -1,0 +1,20 @@
+"""The base of every document that Ralph stores, or hands to a worker."""
+
+import json
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Model(BaseModel):
+    """Unknown fields are ignored, so that what a later release has added costs a reader nothing."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    # pydantic's own JSON refuses lone surrogates, which PRDs and file names that are not UTF-8 have.
+    def to_json(self) -> str:
+        return json.dumps(self.model_dump(mode="json"))
+
+    @classmethod
+    def from_json(cls, data: str | bytes) -> Self:
+        return cls.model_validate(json.loads(data))
