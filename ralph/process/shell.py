@@ -3,7 +3,6 @@
 import marshal
 import os
 import selectors
-import shutil
 import signal
 import socket
 import subprocess
@@ -14,7 +13,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ralph.errors import Exit, RalphError
 from ralph.process import supervisor
+from ralph.text import one_line
 
 MAX_LINE = 8_000_000
 LONGEST_GAP_AWAKE = 1
@@ -30,12 +31,13 @@ class Ended:
 
 class Shell:
     def __init__(self, marker: str) -> None:
-        self._marker = marker
+        self.marker = marker
         self._start_supervisor()
 
     def close(self) -> None:
         self._channel.close()
         self._supervisor.wait()
+        self._complaints.close()
 
     def run(
         self,
@@ -50,16 +52,16 @@ class Shell:
         stdin: Path = Path(os.devnull),
     ) -> Ended:
         if self._supervisor.poll() is not None:
-            self._replace_supervisor()
-        program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
-        request = marshal.dumps((program, list(argv), str(folder), {**env, supervisor.MARKER: self._marker}))
+            self._recover()
+        request = marshal.dumps((list(argv), str(folder), {**env, supervisor.MARKER: self.marker}))
         with ExitStack() as stack:
             with ExitStack() as theirs:
                 handlers = [on_output, on_error] if on_error else [on_output]
                 pipes = [_Pipe(handler, stack, theirs) for handler in handlers]
                 streams = [theirs.enter_context(stdin.open("rb")).fileno(), pipes[0].writer, pipes[-1].writer]
-                socket.send_fds(self._channel, [b"%*d" % (supervisor.HEADER, len(request))], streams)
-                self._channel.sendall(request)
+                with suppress(ConnectionError):  # a dead supervisor shows when the exit code is read
+                    socket.send_fds(self._channel, [b"%*d" % (supervisor.HEADER, len(request))], streams)
+                    self._channel.sendall(request)
             try:
                 return self._follow(pipes, seconds, stop)
             except BaseException:
@@ -95,8 +97,19 @@ class Shell:
         try:
             return int(self._channel.recv(supervisor.HEADER, socket.MSG_WAITALL))
         except (ValueError, ConnectionError):
-            self._replace_supervisor()  # something killed it
+            self._recover()
             return -signal.SIGKILL
+
+    def _recover(self) -> None:
+        """A supervisor that was killed is replaced. One that failed by itself is no command's fault."""
+        if self._supervisor.wait() >= 0:
+            cause = one_line(os.fsdecode(self._complaints.read()).strip().rpartition("\n")[2])
+            raise RalphError(
+                f"Ralph cannot start commands with {sys.executable}: {cause}. This is not your project's fault. "
+                "Install Ralph with another Python, and please report it.",
+                Exit.BUG,
+            )
+        self._replace_supervisor()
 
     def _start_supervisor(self) -> None:
         self._channel, theirs = socket.socketpair()
@@ -105,15 +118,17 @@ class Shell:
                 [sys.executable, "-P", "-X", "utf8", supervisor.__file__],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
                 cwd="/",
-                env={**os.environ, supervisor.MARKER: self._marker},
+                env={**os.environ, supervisor.MARKER: self.marker},
                 start_new_session=True,
             )
+        assert self._supervisor.stderr
+        self._complaints = self._supervisor.stderr
 
     def _replace_supervisor(self) -> None:
         self.close()
-        sweep(self._marker)
+        sweep(self.marker)
         self._start_supervisor()
 
 

@@ -11,6 +11,7 @@ import os
 import select
 import signal
 import socket
+import subprocess
 import sys
 import time
 
@@ -19,7 +20,8 @@ GRACE_SECONDS = 5
 HEADER = 8
 _LINUX = sys.platform == "linux"
 _PR_SET_CHILD_SUBREAPER = 36
-_IGNORED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ)
+_CANNOT_RUN = 127  # as a shell has it
+_SURVIVED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def marked(prefix: str) -> list[int]:
@@ -40,17 +42,20 @@ def send(pids: list[int], number: int) -> None:
             os.kill(pid, number)
 
 
-class Job:
-    def __init__(self, pid: int) -> None:
-        self.pid = pid
-        self.code: int | None = None
+class Command:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+
+    @property
+    def code(self) -> int | None:
+        return self._process.returncode
 
     def reap(self) -> bool:
         """Whether any child is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == self.pid:
-                    self.code = os.waitstatus_to_exitcode(ended[1])
+                if ended[0] == self._process.pid:
+                    self._process.returncode = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             return False
         return True
@@ -85,35 +90,43 @@ def serve(channel: socket.socket, child_ended: int) -> None:
             return
         if not streams:
             continue  # a request to stop that came too late
-        job = spawn(marshal.loads(channel.recv(int(header), socket.MSG_WAITALL)), streams)
-        while job.code is None and channel.fileno() not in select.select([channel.fileno(), child_ended], [], [])[0]:
-            os.read(child_ended, 4096)
-            job.reap()
-        job.end()
-        channel.sendall(b"%*d" % (HEADER, -signal.SIGKILL if job.code is None else job.code))
+        command = spawn(marshal.loads(channel.recv(int(header), socket.MSG_WAITALL)), streams)
+        code = follow(command, channel, child_ended) if command else _CANNOT_RUN
+        channel.sendall(b"%*d" % (HEADER, code))
 
 
-def spawn(request: tuple[str, list[str], str, dict[str, str]], streams: list[int]) -> Job:
-    program, argv, folder, env = request
+def spawn(request: tuple[list[str], str, dict[str, str]], streams: list[int]) -> Command | None:
+    argv, folder, env = request
+    stdin, stdout, stderr = streams
     try:
-        for stream in streams:
-            os.set_inheritable(stream, False)
-        os.chdir(folder)
-        actions = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
-        return Job(os.posix_spawn(program, argv, env, file_actions=actions, setsid=True, setsigdef=_IGNORED))
+        return Command(
+            subprocess.Popen(
+                argv, cwd=folder, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+            )
+        )
     except (OSError, ValueError) as error:
-        os.write(streams[2], f"{argv[0]}: {error}\n".encode(errors="replace"))
-        job = Job(0)
-        job.code = 127
-        return job
+        os.write(stderr, f"{argv[0]}: {error}\n".encode(errors="replace"))
+        return None
     finally:
         for stream in streams:
             os.close(stream)
 
 
+def follow(command: Command, channel: socket.socket, child_ended: int) -> int:
+    """Until the command ends or Ralph asks for that. Returns its exit code."""
+    while command.code is None:
+        readable, _, _ = select.select([channel.fileno(), child_ended], [], [])
+        if channel.fileno() in readable:
+            break
+        os.read(child_ended, 4096)
+        command.reap()
+    command.end()
+    return -signal.SIGKILL if command.code is None else command.code
+
+
 def main() -> None:
-    for number in _IGNORED:
-        signal.signal(number, signal.SIG_IGN)
+    for number in (*_SURVIVED, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)  # not SIG_IGN, which the commands would inherit
     if _LINUX:
         import ctypes
 
@@ -121,7 +134,6 @@ def main() -> None:
     child_ended, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
     with contextlib.suppress(ConnectionError, EOFError):
         serve(socket.socket(fileno=0), child_ended)
 

@@ -139,6 +139,21 @@ def test_time_asleep_does_not_count_towards_the_timeout(world):
     assert run.wait() == 0 and len(world.calls()) == 1
 
 
+def test_a_python_that_cannot_start_commands_is_named_and_no_check_is_blamed(world):
+    sabotage = "import socket\ndef recv_fds(*_): raise NotImplementedError('not here')\nsocket.recv_fds = recv_fds\n"
+    site = world.write(world.folder / "site/sitecustomize.py", sabotage).parent
+    output = world.project().start(code=1, env={"PYTHONPATH": str(site)})
+
+    assert "Ralph cannot start commands" in output
+    assert "NotImplementedError: not here" in output
+    assert "checks fail" not in output
+
+
+def test_commands_start_with_the_default_signal_handlers(world):
+    world.project(checks=["! sh -c 'kill -TERM $$; true' && ! sh -c 'kill -PIPE $$; true'"]).start()
+    assert world.stories()["A"].checked
+
+
 def test_a_closed_output_does_not_end_the_run(world):
     world.project("A", "B")
     world.ralph("-c", f"{sys.executable} -m ralph start p | true", command=["sh"])
