@@ -50,7 +50,13 @@ def test_the_agent_in_the_manual_works(tmp_path):
     names = {}
     exec(blocks(ROOT / "docs/agents.md", "python")[0], names)
     agent, reply = names["Acme"](), Reply()
-    assert agent.launch(Request(Mode.FULL, tmp_path, model="big"))[0] == ["acme", "run", "--json", "--model", "big"]
+    assert agent.launch(Request(mode=Mode.FULL, folder=tmp_path, model="big"))[0] == [
+        "acme",
+        "run",
+        "--json",
+        "--model",
+        "big",
+    ]
     assert list(agent.read(b'{"type": "done", "text": "Finished"}', reply)) == ["Finished"]
     assert (reply.finished, reply.text) == (True, "Finished")
     assert all(f"`{name}`" in (ROOT / "docs/agents.md").read_text() for name in AGENTS)

@@ -3,11 +3,13 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from pydantic import ConfigDict
+
+from ralph.model import Model
 from ralph.text import one_line
 
 Json = dict[str, Any]
@@ -28,42 +30,44 @@ class FaultKind(StrEnum):
     CRASH = "crash"
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(Model):
     kind: FaultKind
     message: str
     resets_at: float | None = None
 
 
-@dataclass(frozen=True)
-class Sandbox:
-    writable: Sequence[Path] = ()
-    read_only: Sequence[Path] = ()
-    hosts: Sequence[str] = ()
+class Sandbox(Model):
+    writable: list[Path] = []
+    read_only: list[Path] = []
+    hosts: list[str] = []
     """Empty means every host."""
     masked_proc: bool = False
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Model):
     mode: Mode
-    folder: Path
+    folder: Path = Path()
     context: Path | None = None
     """A folder outside the worktree that the agent may read."""
+    cache: Path | None = None
+    """One that its commands must be able to write to."""
     model: str | None = None
-    commands: Sequence[str] = ()
+    commands: list[str] = []
     """In `edits` mode, the commands that may run, with any arguments."""
-    allow: Sequence[str] = ()
-    tools: Sequence[str] | None = None
+    allow: list[str] = []
+    tools: list[str] | None = None
     sandbox: Sandbox = Sandbox()
     budget: float | None = None
     command_seconds: float = 900
 
 
-@dataclass
-class Reply:
+class Reply(Model):
+    model_config = ConfigDict(frozen=False)
+
     text: str = ""
-    """The final answer, and nothing that came before it."""
+    """The main agent's last message."""
+    earlier: list[str] = []
+    """Its other messages since its last tool call. A user's Stop hook can have it speak again after its answer."""
     finished: bool = False
     fault: Fault | None = None
     hopeless: bool = False
@@ -71,10 +75,24 @@ class Reply:
     cost: float | None = None
     input_tokens: int = 0
     output_tokens: int = 0
-    denied: list[str] = field(default_factory=list)
+    denied: list[str] = []
     """Rules that would have allowed what was refused."""
     usage: tuple[float, float] | None = None
     """The share of the quota that is used, and when it resets."""
+
+    @property
+    def messages(self) -> list[str]:
+        return [*self.earlier, self.text]
+
+    def add_message(self, text: str) -> None:
+        if self.text and self.text != text:
+            self.earlier.append(self.text)
+        self.text = text
+
+    def forget_messages(self) -> None:
+        """What was said before a tool call, or before a failure, is no answer."""
+        self.earlier = []
+        self.text = ""
 
 
 class Agent(ABC):

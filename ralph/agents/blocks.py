@@ -10,18 +10,18 @@ _STATUS_KEYS = (
 _FIELD = re.compile(r"[\s>*_`#-]*([A-Za-z][A-Za-z_]*?)[\s*_`]*:(?:[*_]+(?=\s|$))?(.*)")
 
 
-def status_block(answer: str) -> dict[str, str]:
-    """STATUS is COMPLETE, IN_PROGRESS, BLOCKED, or empty where the answer does not clearly say."""
-    fields = _last_block(answer, "RALPH_STATUS", _STATUS_KEYS)
+def status_block(*messages: str) -> dict[str, str]:
+    """The last one. STATUS is COMPLETE, IN_PROGRESS, BLOCKED, or empty where the answer does not clearly say."""
+    fields = _last_block("\n".join(messages), "RALPH_STATUS", _STATUS_KEYS)
     if fields is None:
-        promised = answer.strip().rpartition("\n")[2].strip() == "<promise>COMPLETE</promise>"
-        return {"STATUS": "COMPLETE" if promised else ""}
+        last_lines = (message.strip().rpartition("\n")[2].strip() for message in messages)
+        return {"STATUS": "COMPLETE" if "<promise>COMPLETE</promise>" in last_lines else ""}
     return {**fields, "STATUS": _choice(fields.get("STATUS", ""), ("COMPLETE", "IN_PROGRESS", "BLOCKED"))}
 
 
-def review_block(answer: str) -> tuple[str, str]:
+def review_block(*messages: str) -> tuple[str, str]:
     """The verdict (APPROVE, REJECT, or empty if unreadable) and the findings."""
-    fields = _last_block(answer, "RALPH_REVIEW", ("VERDICT", "FINDINGS")) or {}
+    fields = _last_block("\n".join(messages), "RALPH_REVIEW", ("VERDICT", "FINDINGS")) or {}
     return _choice(fields.get("VERDICT", ""), ("APPROVE", "REJECT")), fields.get("FINDINGS", "")
 
 

@@ -45,7 +45,7 @@ class Claude(JsonAgent):
             argv += ["--permission-mode", "dontAsk", "--tools", ",".join(READ_TOOLS), "--strict-mcp-config"]
         else:
             mode = "bypassPermissions" if request.mode == Mode.FULL else "acceptEdits"
-            tools = request.tools or (*TOOLS, *["Skill"] * _has_skills(request.folder))
+            tools = request.tools or _default_tools(request.folder)
             argv += ["--permission-mode", mode, "--tools", ",".join(tools)]
             argv += ["--allowedTools", *_allowed(request, "Skill" in tools), "--disallowedTools", *DENIED]
         if request.mode == Mode.FULL and os.geteuid() == 0:
@@ -72,7 +72,9 @@ class Claude(JsonAgent):
                 problem = f"API error {event.get('error_status') or ''} ({event.get('error')})"
                 reply.hopeless = event.get("error_status") == 401
                 if reply.hopeless or not (reply.fault and reply.fault.resets_at):
-                    reply.fault = Fault(FaultKind.UNAVAILABLE if reply.hopeless else FaultKind.TRANSIENT, problem)
+                    reply.fault = Fault(
+                        kind=FaultKind.UNAVAILABLE if reply.hopeless else FaultKind.TRANSIENT, message=problem
+                    )
                 yield f"{problem}, try {event.get('attempt')} of {event.get('max_retries')}"
             case "system", "permission_denied":
                 yield f"Denied: {one_line(str(event.get('message')))}"
@@ -96,15 +98,19 @@ def _assistant(event: Json, reply: Reply) -> Iterator[str]:
     inner = bool(event.get("parent_tool_use_id"))
     for block in event["message"]["content"]:
         if block.get("type") == "tool_use":
-            yield "  " * inner + tool_line(block["name"], block.get("input") or {})
+            line = tool_line(block["name"], block.get("input") or {})
+            if not inner:
+                reply.forget_messages()
+            yield f"  {line}" if inner else line
         elif block.get("type") == "text" and not inner:
+            reply.add_message(block["text"])
             yield block["text"]
     if inner:
         return
     if not event.get("error"):
         reply.fault = None  # the model has answered, so an earlier retry or warning is over
     elif kind := _ERRORS.get(event["error"]):
-        reply.fault = Fault(kind, event["error"])
+        reply.fault = Fault(kind=kind, message=event["error"])
 
 
 def _result(event: Json, reply: Reply) -> None:
@@ -116,24 +122,29 @@ def _result(event: Json, reply: Reply) -> None:
     reply.denied = list(dict.fromkeys(map(_rule_for, event.get("permission_denials") or [])))
     text = str(event.get("result") or "; ".join(map(str, event.get("errors") or [])))
     if not event.get("is_error"):
-        reply.text, reply.fault = text, None
+        reply.add_message(text)
+        reply.fault = None
         return
     fault = classify(text or str(event.get("subtype")), time.time(), event.get("api_error_status"))
     known = reply.fault
     if event.get("subtype") == "error_max_budget_usd":
-        fault = Fault(FaultKind.BUDGET, fault.message)
+        fault = Fault(kind=FaultKind.BUDGET, message=fault.message)
     elif event.get("startup_failure_reason"):
-        fault = Fault(FaultKind.UNAVAILABLE, fault.message)
+        fault = Fault(kind=FaultKind.UNAVAILABLE, message=fault.message)
     elif known and (known.resets_at or fault.kind == FaultKind.CRASH or known.kind == FaultKind.UNAVAILABLE):
         interrupted = str(event.get("terminal_reason")).startswith("aborted")
-        fault = known if interrupted else Fault(known.kind, fault.message, known.resets_at)
-    reply.text, reply.fault = "", fault
+        fault = known if interrupted else Fault(kind=known.kind, message=fault.message, resets_at=known.resets_at)
+    reply.fault = fault
 
 
 def _rate_limit(info: Json, reply: Reply) -> None:
     if info.get("status") == "rejected":
         resets_at = float(info["resetsAt"]) if info.get("resetsAt") else None
-        reply.fault = Fault(FaultKind.LIMIT, f"the {info.get('rateLimitType', 'usage')} limit is reached", resets_at)
+        reply.fault = Fault(
+            kind=FaultKind.LIMIT,
+            message=f"the {info.get('rateLimitType', 'usage')} limit is reached",
+            resets_at=resets_at,
+        )
     windows = [info, *(info.get("unifiedWindows") or {}).values()]
     used = [(float(w["utilization"]), float(w["resetsAt"])) for w in windows if w.get("utilization") is not None]
     reply.usage = max(used, default=reply.usage)
@@ -155,23 +166,29 @@ def _allowed(request: Request, skills: bool) -> list[str]:
     if request.mode == Mode.EDITS:
         shell = [f"Bash({command} *)" for command in request.commands if not re.search(r"[()\n]", command)]
     servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in _mcp_servers()]
-    return [*shell, *["Skill"] * skills, *servers, *request.allow]
+    skill = ["Skill"] if skills else []
+    return [*shell, *skill, *servers, *request.allow]
 
 
 def _sandbox(request: Request) -> Json:
     sandbox = request.sandbox
+    writable = [*sandbox.writable, request.cache] if request.cache else sandbox.writable
     return {
         "enabled": True,
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
         "enableWeakerNestedSandbox": sandbox.masked_proc,
-        "filesystem": {"allowWrite": [*map(str, sandbox.writable)], "denyWrite": [*map(str, sandbox.read_only)]},
+        "filesystem": {"allowWrite": [*map(str, writable)], "denyWrite": [*map(str, sandbox.read_only)]},
         "network": {"allowedDomains": list(sandbox.hosts) or ["*"], "allowLocalBinding": True},
     }
 
 
 def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _default_tools(folder: Path) -> list[str]:
+    return [*TOOLS, "Skill"] if _has_skills(folder) else [*TOOLS]
 
 
 def _has_skills(folder: Path) -> bool:

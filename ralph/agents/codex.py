@@ -26,6 +26,8 @@ class Codex(JsonAgent):
         if request.mode == Mode.SANDBOX:
             argv += [word for path in request.sandbox.writable for word in ("--add-dir", str(path))]
         if request.mode in (Mode.EDITS, Mode.SANDBOX):
+            if request.cache:
+                argv += ["--add-dir", str(request.cache)]
             # Its network is all or nothing, so a list of hosts means nothing.
             network = request.mode == Mode.SANDBOX and not request.sandbox.hosts
             argv += ["--config", f"sandbox_workspace_write.network_access={str(network).lower()}"]
@@ -37,12 +39,17 @@ class Codex(JsonAgent):
         item = event.get("item") or {}
         match event.get("type"), item.get("type"):
             case "item.started", "command_execution":
-                reply.text, reply.fault = "", None
+                reply.forget_messages()
+                reply.fault = None
                 yield tool_line("Shell", item)
             case "item.completed", "file_change":
+                reply.forget_messages()
                 yield from (tool_line("Edit", change) for change in item["changes"])
+            case "item.completed", "mcp_tool_call" | "web_search":
+                reply.forget_messages()
             case "item.completed", "agent_message":
-                reply.text, reply.fault = item["text"], None
+                reply.add_message(item["text"])
+                reply.fault = None
                 yield reply.text
             case "error", _:
                 reply.fault = classify(event["message"], time.time())

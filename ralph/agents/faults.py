@@ -46,7 +46,11 @@ def classify(message: str, now: float, status: int | None = None) -> Fault:
         kind = FaultKind.TRANSIENT
     else:
         kind = by_words or FaultKind.CRASH
-    return Fault(kind, one_line(message, 400), reset_time(message, now) if kind == FaultKind.LIMIT else None)
+    return Fault(
+        kind=kind,
+        message=one_line(message, 400),
+        resets_at=reset_time(message, now) if kind == FaultKind.LIMIT else None,
+    )
 
 
 def reset_time(message: str, now: float) -> float | None:

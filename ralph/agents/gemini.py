@@ -35,7 +35,7 @@ class Gemini(JsonAgent):
         elif kind in ("tool_use", "result") and reply.text:
             yield reply.text
         if kind == "tool_use":
-            reply.text = ""
+            reply.forget_messages()
             yield tool_line(event["tool_name"], event.get("parameters") or {})
         elif kind == "result":
             reply.finished = True

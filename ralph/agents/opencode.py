@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ralph.agents.base import FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
@@ -35,11 +34,13 @@ class Opencode(JsonAgent):
         part = event.get("part") or {}
         match event.get("type"):
             case "step_start":
-                reply.text, reply.finished, reply.fault = "", False, None
+                reply.finished = False
+                reply.fault = None
             case "text":
-                reply.text = part["text"]
+                reply.add_message(part["text"])
                 yield reply.text
             case "tool_use":
+                reply.forget_messages()
                 yield tool_line(part["tool"], part["state"].get("input") or {})
             case "step_finish":
                 reply.finished = part.get("reason") == "stop"
@@ -51,6 +52,6 @@ class Opencode(JsonAgent):
                 fault = classify(data.get("message") or event["error"]["name"], time.time(), data.get("statusCode"))
                 wait = str((data.get("responseHeaders") or {}).get("retry-after"))
                 if fault.kind == FaultKind.LIMIT and wait.isdecimal():
-                    fault = replace(fault, resets_at=time.time() + int(wait))
+                    fault = fault.model_copy(update={"resets_at": time.time() + int(wait)})
                 reply.finished, reply.fault = True, fault
                 yield fault.message

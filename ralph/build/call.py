@@ -111,7 +111,7 @@ def call(
         agent.conclude(reply, ended.code)
     if reply.finished and not reply.fault:
         return Answer(agent, reply)
-    reply.text = ""
+    reply.forget_messages()
     if ended.timed_out or stop():
         # Being ended by Ralph is no crash, but a fault that it was fighting at the time still stands.
         reply.fault = None if reply.fault and reply.fault.kind == FaultKind.CRASH else reply.fault

@@ -45,11 +45,11 @@ class Author:
         if answer.reply.fault or answer.timed_out:
             why = answer.reply.fault.message if answer.reply.fault else "it timed out"
             raise RalphError(f"The agent gave no answer: {why}. Nothing has changed; try again.", Exit.STORIES_LEFT)
-        return answer.reply.text
+        return max(answer.reply.messages, key=len)  # what a Stop hook draws out afterwards is a remark
 
     def _call(self, prompt: str) -> Answer:
         project, chosen = self._project, self.settings
-        request = Request(reading_mode(self._agent, chosen), project.root, model=chosen.model)
+        request = Request(mode=reading_mode(self._agent, chosen), folder=project.root, model=chosen.model)
         env = clean_environment() | {"RALPH_PROJECT": project.name, "PWD": str(project.root)}
 
         def show_tools(line: str) -> None:

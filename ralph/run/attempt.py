@@ -58,7 +58,7 @@ def _have_it_built(job: Job, tip: str, earlier: Work | None) -> tuple[Work, dict
 
     loan = Loan.make(worktree, story.id, tip, committer(job))
     answer = consult(job, Purpose.WORK, prompt, context)
-    block = status_block(answer.reply.text if answer else "")
+    block = status_block(*answer.reply.messages) if answer else status_block()
     claim = block if block["STATUS"] == "COMPLETE" else None
     work = loan.collect(run.fence, run.aside(story.id), run.work_ref(story.id), commit_message(job, claim))
     run.store.record(

@@ -101,7 +101,7 @@ def _call_once(job: Job, purpose: Purpose, prompt: Path, context: Path | None) -
         folder=job.worker.worktree.path,
         context=context,
         model=model,
-        commands=_allowed_commands(job) if mode == Mode.EDITS else (),
+        commands=_allowed_commands(job) if mode == Mode.EDITS else [],
         allow=run.settings.allow,
         tools=run.settings.tools,
         sandbox=run.sandbox,

@@ -139,7 +139,12 @@ def _walls(run: Run) -> sandbox.Walls | None:
     if walls.problem:
         _fall_back(run, walls.problem)
         return None
-    run.sandbox = Sandbox(sandbox.package_caches(), theirs, run.settings.allow_hosts, walls.masked_proc)
+    run.sandbox = Sandbox(
+        writable=sandbox.package_caches(),
+        read_only=theirs,
+        hosts=run.settings.allow_hosts,
+        masked_proc=walls.masked_proc,
+    )
     return walls if probed else None
 
 

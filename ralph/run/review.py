@@ -27,7 +27,7 @@ def review(job: Job, base: str, commit: str) -> str:
     for _ in range(READINGS):
         answer = consult(job, Purpose.REVIEW, prompt)
         worktree.at = None  # whatever a reviewer may have touched is thrown away
-        verdict, findings = review_block(require_answer(job, answer).text)
+        verdict, findings = review_block(*require_answer(job, answer).messages)
         if verdict == "APPROVE" and answer:
             return f"approved by {answer.agent.name}"
         if verdict == "REJECT":

@@ -33,7 +33,9 @@ def play(world):
         world.program(agent.program, f"sh -c 'cat \"$0\" >&{1 + (recording.suffix == '.stderr')}' '{recording}'")
         with contextlib.closing(Shell(str(world.folder))) as shell, Log(world.folder, "log", 1, print) as log:
             options = {"shell": shell, "env": world.env, "log": log, "seconds": 30, "stop": lambda: False}
-            return call(agent, Request(Mode.FULL, world.repo), log.save_prompt("x", "work"), **options).reply
+            return call(
+                agent, Request(mode=Mode.FULL, folder=world.repo), log.save_prompt("x", "work"), **options
+            ).reply
 
     return play
 

@@ -80,6 +80,17 @@ def test_a_block_anywhere_but_in_the_final_answer_does_not_count(world):
     assert world.passing() == world.landed() == []
 
 
+@pytest.mark.parametrize("answer", [COMPLETE, "Done.\n<promise>COMPLETE</promise>"])
+def test_a_reply_that_a_stop_hook_adds_does_not_hide_the_answer(world, answer):
+    world.project(acts={"A": [act(say=answer, afterword="Yes, the changelog is current.")]}).start()
+    assert len(world.calls()) == 1
+
+
+def test_a_later_block_overrules_an_earlier_one(world):
+    world.project(acts={"A": [act(afterword=block("BLOCKED"))]}).start(code=3)
+    assert world.stories()["A"].state == "blocked"
+
+
 def test_complete_with_no_change_is_asked_for_proof_once_and_then_parked(world):
     world.project("A", "B", "C", "D", acts={"*": [act("")]}).start(code=3)
 

@@ -40,8 +40,10 @@ def main():
         os.spawnlp(os.P_WAIT, "sh", "sh", "-c", act["sh"])
     if act["say"] is not None:
         emit(type="assistant", message={"content": [{"type": "text", "text": act["say"]}]}, error=act["error"])
+        if afterword := act["result"].get("afterword"):  # as when a Stop hook asks one more question
+            emit(type="assistant", message={"content": [{"type": "text", "text": afterword}]})
         usage = {"input_tokens": 1000, "output_tokens": 100}
-        emit(type="result", is_error=bool(act["error"]), result=act["say"], usage=usage, **act["result"])
+        emit(type="result", is_error=bool(act["error"]), result=afterword or act["say"], usage=usage, **act["result"])
     time.sleep(act["linger"])
     return act["exit"]
 
