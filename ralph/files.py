@@ -59,6 +59,14 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         draft.unlink(missing_ok=True)
 
 
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def keep_copy(data: bytes, folder: Path, name: str) -> Path:
     """Saves `data` under a name that nothing else has."""
     now = time.time()
@@ -74,3 +82,23 @@ def signature(path: Path) -> tuple[int, int, int] | None:
     except OSError:
         return None
     return stat.st_ctime_ns, stat.st_size, stat.st_ino
+
+
+def delete(path: Path) -> None:
+    """Whatever is there, however its rights are set. A link is removed, and never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        unlock(path)
+        shutil.rmtree(path)
+
+
+def unlock(folder: Path) -> None:
+    """Gives the owner back all rights to the folders in it."""
+    folder.chmod(folder.stat().st_mode | 0o700)
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            unlock(Path(entry.path))

@@ -1,120 +1,148 @@
-"""Lending a worktree to an agent, and taking back all that it did as one commit.
+"""The worktree that an agent works in, and taking all that it did there as one commit.
 
-A loan is written to disk before the call and removed once the work is on a ref. A later run therefore
+A lease is written to disk before the call, and ended once the work is on a ref. A later run therefore
 finds and saves the work of one that died at any moment in between.
 """
 
-import json
 import os
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+import shutil
 from pathlib import Path
 
 from ralph import files
-from ralph.build.commit_filter import Sieve
-from ralph.build.commit_rules import Fence
-from ralph.git.worktree import Survey, Worktree
-
-VERSION = 1
-
-
-@dataclass(frozen=True)
-class Work:
-    """A story's whole change, as one commit on `base`."""
-
-    commit: str
-    tree: str
-    base: str
-    left_out: list[str] = field(default_factory=list)
+from ralph.build.call import Answer
+from ralph.build.commit_filter import CommitFilter, free_place
+from ralph.build.commit_rules import CommitRules
+from ralph.build.extras import SetupFiles
+from ralph.git.command import GitError
+from ralph.git.patch import Patch, make_patch
+from ralph.git.worktree import Status, Worktree
+from ralph.model import Model
 
 
-@dataclass
-class Loan:
-    worktree: Worktree
+class Lease(Model):
+    version: int = 1
     story: str
     base: str
     committer: str
+    setup: SetupFiles | None = None
+    """None in a lease of release 0.1.0."""
+    at: int = 0
+    """When it began, by the disk's clock. Until the file is written again, that is the file's own time."""
+    left_out: list[str] = []
 
-    @classmethod
-    def make(cls, worktree: Worktree, story: str, base: str, committer: str) -> "Loan":
-        """The worktree's commit becomes uncommitted changes on top of `base`."""
-        if worktree.at != base:
-            worktree.move_head(base)
-        worktree.at = None
-        saved_index = worktree.git_dir / "ralph-index"
-        saved_index.unlink(missing_ok=True)
-        os.link(worktree.git_dir / "index", saved_index)  # git replaces an index and never edits it
-        terms = {"version": VERSION, "story": story, "base": base, "committer": committer}
-        files.write_atomically(_terms(worktree), json.dumps(terms).encode())
-        return cls(worktree, story, base, committer)
 
-    @classmethod
-    def outstanding(cls, worktree: Worktree) -> "Loan | None":
-        if not (_terms(worktree).exists() and worktree.path.is_dir()):
+class Work(Model):
+    patch: Patch | None = None
+    """None if no call was made, or if git could take nothing of what it did."""
+    left_out: list[str] = []
+    generated: list[str] = []
+    """Build output and dependencies that the agent made, which are not committed."""
+    refused: list[str] = []
+    """What git could not check out or store, and why."""
+    answer: Answer | None = None
+
+
+class AgentWorktree:
+    def __init__(self, worktree: Worktree) -> None:
+        self._worktree = worktree
+        self._git = worktree.git
+        self._lease_file = worktree.git_dir / "ralph-loan.json"
+        self._index = worktree.git_dir / "index"
+        self._saved_index = worktree.git_dir / "ralph-index"
+
+    def lease(self) -> Lease | None:
+        """There is one for as long as the worktree may hold work that is on no ref."""
+        if not (self._lease_file.exists() and self._worktree.path.is_dir()):
             return None
-        terms = json.loads(_terms(worktree).read_bytes())
-        return cls(worktree, terms["story"], terms["base"], terms["committer"])
+        return Lease.from_json(self._lease_file.read_bytes())
 
-    def collect(self, fence: Fence, aside: Path, ref: str, message: str) -> Work:
-        """Saves the work on `ref` and leaves it checked out. What is left out of it is moved to `aside`."""
-        worktree = self.worktree
-        worktree.repair()
-        forced = self._take_back_index()
-        sieve = Sieve(worktree, self.base, fence, aside)
-        sieve.undo_submodule_changes()
-        survey = worktree.survey()
-        idle = not survey.changed and all(map(worktree.products.stays, survey.untracked))
-        if (idle and self._return_to_own_branch(survey)) or sieve.unnest(survey):
-            survey = worktree.survey()
-        survey.changed = self._without_phantoms(survey.changed)
-        sieve.sort(survey, forced)
-        base = self.base
-        if survey.head != base:
-            base = worktree.git.ask("merge-base", base, survey.head) or base
-        with ThreadPoolExecutor(1) as meanwhile:
-            empty = meanwhile.submit(worktree.empty_folders)
-            commit, tree = worktree.commit_index(base, message)
-            moves = f"update {ref} {commit}\nupdate HEAD {commit}\n"
-            worktree.git("update-ref", "--no-deref", "--create-reflog", "--stdin", stdin=moves)
-        worktree.discard(set(empty.result()) - worktree.products.folders)  # git stores none, so no check may see one
-        worktree.at = commit
-        return Work(commit, tree, base, sieve.left_out)
+    def begin(self, lease: Lease) -> None:
+        os.link(self._index, self._saved_index)  # git replaces an index and never edits it
+        self._write(lease)
 
     def end(self) -> None:
-        _terms(self.worktree).unlink(missing_ok=True)
+        self._lease_file.unlink(missing_ok=True)
+        files.sync_folder(self._lease_file.parent)  # or, after a power cut, the emptied folder would count as work
+        self._worktree.clear()
 
-    def _take_back_index(self) -> set[str]:
+    def collect(self, lease: Lease, rules: CommitRules, aside: Path) -> Work:
+        """What is left out of the commit is moved to `aside`. Safe to repeat after a crash."""
+        self._worktree.repair()
+        leased_at = lease.at or self._lease_file.stat().st_mtime_ns
+        left_out = list(lease.left_out)
+
+        def tell(reasons: list[str]) -> None:
+            left_out.extend(reason for reason in reasons if reason not in left_out)
+            self._write(lease.model_copy(update={"at": leased_at, "setup": setup, "left_out": left_out}))
+
+        try:
+            forced = self._take_back_index(lease.base)
+            setup = lease.setup or SetupFiles.of(self._worktree).older_than(self._worktree.path, leased_at)
+            commit_filter = CommitFilter(self._worktree, self._for_base(rules, lease.base), setup, aside, tell)
+            status = self._survey(commit_filter, lease.committer, leased_at)
+            commit_filter.stage(status, forced)
+        except GitError as error:
+            self._worktree.require_healthy(error)
+            return self._set_all_aside(error, aside, left_out)
+        patch = make_patch(self._git, self._git("write-tree"), self._base_of(status.head, lease.base))
+        if status.attached:
+            self._worktree.move_head(patch.commit)  # or the user could not check out that branch
+        return Work(patch=patch, left_out=left_out, generated=commit_filter.generated, refused=commit_filter.refused)
+
+    def _survey(self, commit_filter: CommitFilter, committer: str, leased_at: int) -> Status:
+        commit_filter.set_aside_submodule_changes()
+        status = self._worktree.status()
+        idle = not status.changed and not commit_filter.new_files(status.untracked)
+        if idle and self._return_to_own_branch(status.head, committer):
+            status = self._worktree.status()
+        while commit_filter.unnest(status):
+            status = self._worktree.status()
+        status.changed = [path for path in status.changed if not self._only_seems_changed(path, leased_at)]
+        return status
+
+    def _for_base(self, rules: CommitRules, base: str) -> CommitRules:
+        """A script that the story itself adds is its own to edit."""
+        scripts = [path for path in rules.scripts if self._git.resolve(f"{base}:{path}")]
+        return rules.model_copy(update={"scripts": scripts})
+
+    def _base_of(self, head: str, base: str) -> str:
+        """An agent that went back to an older commit has worked on that one."""
+        return base if head == base else self._git.ask("merge-base", base, head) or base
+
+    def _take_back_index(self, base: str) -> set[str]:
         """The agent's index may hide edits, so Ralph's replaces it. Returns the files that it added."""
-        index, saved = self.worktree.git_dir / "index", self.worktree.git_dir / "ralph-index"
-        if index.exists() and index.samefile(saved):
+        if self._index.exists() and self._index.samefile(self._saved_index):
             return set()
-        added = self.worktree.git.ask("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", self.base)
-        index.unlink(missing_ok=True)
-        os.link(saved, index)
+        added = self._git.ask("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", base)
+        self._index.unlink(missing_ok=True)
+        os.link(self._saved_index, self._index)
         return set((added or "").split("\0")[:-1])
 
-    def _return_to_own_branch(self, survey: Survey) -> bool:
+    def _return_to_own_branch(self, head: str, committer: str) -> bool:
         """For an agent that committed on a branch and then switched away from it."""
-        git = self.worktree.git
-        tips = git("for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committername)", "refs/heads")
-        own = [line.partition(" ")[0] for line in tips.splitlines() if line.partition(" ")[2] == self.committer]
-        if not own or own[0] == survey.head:
+        tips = self._git(
+            "for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committername)", "refs/heads"
+        )
+        own = [line.partition(" ")[0] for line in tips.splitlines() if line.partition(" ")[2] == committer]
+        if not own or own[0] == head:
             return False
-        git("checkout", "--quiet", "--force", "--detach", own[0])
-        self._take_back_index()
+        self._git("checkout", "--quiet", "--force", "--detach", own[0])
+        self._take_back_index(head)
         return True
 
-    def _without_phantoms(self, changed: list[str]) -> list[str]:
+    def _only_seems_changed(self, path: str, leased_at: int) -> bool:
         """Git calls an untouched file changed when its line endings do not fit .gitattributes."""
-        git, lent_at = self.worktree.git, _terms(self.worktree).stat().st_ctime_ns
+        file = self._worktree.path / path
+        if not file.is_file() or file.lstat().st_ctime_ns > leased_at:
+            return False
+        return self._git.ask("hash-object", "--no-filters", "--", path) == self._git.resolve(f":0:{path}")
 
-        def untouched(path: str) -> bool:
-            if not (self.worktree.path / path).is_file() or (self.worktree.path / path).lstat().st_ctime_ns >= lent_at:
-                return False
-            return git.ask("hash-object", "--no-filters", "--", path) == git.resolve(f":0:{path}")
+    def _set_all_aside(self, error: GitError, aside: Path, left_out: list[str]) -> Work:
+        """Or every later run would stumble over the same files."""
+        self._worktree.repair()
+        copy = Path(shutil.move(self._worktree.path, free_place(aside, "whole-worktree")))
+        (copy / ".git").unlink()
+        return Work(left_out=[*left_out, "all of one call's work (git cannot read it)"], refused=[error.problem])
 
-        return [path for path in changed if not untouched(path)]
-
-
-def _terms(worktree: Worktree) -> Path:
-    return worktree.git_dir / "ralph-loan.json"
+    def _write(self, lease: Lease) -> None:
+        files.write_atomically(self._lease_file, lease.to_json().encode())

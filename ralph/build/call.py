@@ -3,28 +3,36 @@
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-import tenacity
-
+from ralph import agents
 from ralph.agents.base import Agent, FaultKind, Reply, Request
 from ralph.agents.faults import classify
 from ralph.errors import Exit, RalphError
 from ralph.logs import Log
+from ralph.model import Model
 from ralph.process.shell import Shell
 from ralph.text import clip, one_line, printable
 
 # How long a program that has given its result may take to exit.
 LINGER_SECONDS = 5
+# How often a call is made while it meets transient faults.
 TRIES = 4
-T = TypeVar("T", bound="Answer | None")
 
 
-@dataclass
-class Answer:
-    agent: Agent
+class CallSpec(Model):
+    agent: str
+    agent_command: str | None = None
+    request: Request
+    prompt: str
+    seconds: float
+
+    def placed(self, folder: Path, cache: Path | None = None) -> "CallSpec":
+        """For the worker that makes the call, which alone knows these folders."""
+        return self.model_copy(update={"request": self.request.model_copy(update={"folder": folder, "cache": cache})})
+
+
+class Answer(Model):
     reply: Reply
     timed_out: bool = False
     cancelled: bool = False
@@ -32,91 +40,84 @@ class Answer:
     def failed_with(self, kind: FaultKind) -> bool:
         return bool(self.reply.fault and self.reply.fault.kind == kind)
 
-    def unavailable(self) -> RalphError:
-        message = self.reply.fault.message if self.reply.fault else ""
-        fix = f"To log in, {self.agent.login}."
-        if "model" in message.lower():
-            fix = "Choose another with --model."
-        elif any(word in message.lower() for word in ("credit", "billing", "monthly")):
-            fix = "Add credit or raise the limit, then start again."
-        elif any(word in message.lower() for word in ("option", "argument", "sandbox")):
-            fix = f"Update it ({self.agent.install}), and see `ralph doctor`."
-        return RalphError(f"{self.agent.name} cannot run: {message.rstrip('.')}. {fix}", Exit.AGENT_UNAVAILABLE)
+    @property
+    def worth_retrying(self) -> bool:
+        return self.failed_with(FaultKind.TRANSIENT) and not (self.timed_out or self.cancelled)
 
 
-def despite_passing_faults(
-    once: Callable[[], T], tries: int, first_pause: float, pause: Callable[[float], None] = time.sleep
-) -> T:
-    """The first answer that is no passing fault, or else the last."""
-
-    def passing(answer: Answer | None) -> bool:
-        return bool(answer and answer.failed_with(FaultKind.TRANSIENT) and not (answer.timed_out or answer.cancelled))
-
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_result(passing),
-        stop=tenacity.stop_after_attempt(tries),
-        wait=tenacity.wait_exponential(first_pause),
-        sleep=pause,
-        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-    )(once)
+def unavailable(agent: Agent, message: str) -> RalphError:
+    fix = f"To log in, {agent.login}."
+    if "model" in message.lower():
+        fix = "Choose another with --model."
+    elif any(word in message.lower() for word in ("credit", "billing", "monthly")):
+        fix = "Add credit or raise the limit, then start again."
+    elif any(word in message.lower() for word in ("option", "argument", "sandbox")):
+        fix = f"Update it ({agent.install}), and see `ralph doctor`."
+    return RalphError(f"{agent.name} cannot run: {message.rstrip('.')}. {fix}", Exit.AGENT_UNAVAILABLE)
 
 
-def call(
-    agent: Agent,
-    request: Request,
-    prompt: Path,
-    *,
-    shell: Shell,
-    env: Mapping[str, str],
-    log: Log,
-    seconds: float,
-    stop: Callable[[], bool],
+def call_agent(
+    spec: CallSpec, shell: Shell, env: Mapping[str, str], log: Log, stop: Callable[[], bool], purpose: str = "work"
 ) -> Answer:
-    reply, complaints = Reply(), deque[str](maxlen=6)
-    finished_at = None
-
-    def on_output(line: bytes) -> None:
-        log.raw.write(line)
-        if not line.startswith(b"{") and line.strip():
-            complaints.append(one_line(line[:2000].decode(errors="replace")))
-        for shown in agent.read(line, reply):
-            for part in printable(clip(shown[:8000], 4000)).splitlines():
-                if part.strip() and "RALPH_STATUS---" not in part:
-                    log.say(part)
-
-    def on_error(line: bytes) -> None:
-        log.raw.write(line)
-        text = one_line(line[:2000].decode(errors="replace"))
-        if text and not text.startswith("at "):  # stack frames would push out the message
-            complaints.append(text)
-            log.note(f"stderr: {text}")
-
-    def enough() -> bool:
-        nonlocal finished_at
-        finished_at = (finished_at or time.monotonic()) if reply.finished else None
-        return stop() or reply.hopeless or bool(finished_at and time.monotonic() > finished_at + LINGER_SECONDS)
-
-    argv, variables = agent.launch(request)
+    agent = agents.load(spec.agent, spec.agent_command)
+    output = _Output(agent, log)
+    reply = output.reply
+    argv, variables = agent.launch(spec.request)
     ended = shell.run(
         argv,
-        request.folder,
+        spec.request.folder,
         {**env, **variables},
-        on_output,
-        on_error=on_error,
-        stdin=prompt,
-        seconds=seconds,
-        stop=enough,
+        output.read,
+        on_error=output.read_error,
+        stdin=log.save_prompt(spec.prompt, purpose),
+        seconds=spec.seconds,
+        stop=lambda: stop() or output.has_no_more_to_say(),
     )
     if not (ended.timed_out or ended.stopped):
         agent.conclude(reply, ended.code)
     if reply.finished and not reply.fault:
-        return Answer(agent, reply)
+        return Answer(reply=reply)
     reply.forget_messages()
     if ended.timed_out or stop():
         # Being ended by Ralph is no crash, but a fault that it was fighting at the time still stands.
-        reply.fault = None if reply.fault and reply.fault.kind == FaultKind.CRASH else reply.fault
-        return Answer(agent, reply, ended.timed_out, stop())
+        if reply.fault and reply.fault.kind == FaultKind.CRASH:
+            reply.fault = None
+        return Answer(reply=reply, timed_out=ended.timed_out, cancelled=stop())
     if not reply.fault:
-        said = " ".join(complaints)[-350:] or "it gave no answer"
+        said = " ".join(output.complaints)[-350:] or "it gave no answer"
         reply.fault = classify(f"{said} (exit {ended.code})", time.time())
-    return Answer(agent, reply)
+    return Answer(reply=reply)
+
+
+class _Output:
+    """Takes the program's lines into a Reply, and into the log."""
+
+    def __init__(self, agent: Agent, log: Log) -> None:
+        self.reply = Reply()
+        self.complaints = deque[str](maxlen=6)
+        self._agent = agent
+        self._log = log
+        self._finished_at: float | None = None
+
+    def read(self, line: bytes) -> None:
+        self._log.raw.write(line)
+        if not line.startswith(b"{") and line.strip():
+            self.complaints.append(one_line(line[:2000].decode(errors="replace")))
+        for shown in self._agent.read(line, self.reply):
+            for part in printable(clip(shown[:8000], 4000)).splitlines():
+                if part.strip() and "RALPH_STATUS---" not in part:
+                    self._log.say(part)
+
+    def read_error(self, line: bytes) -> None:
+        self._log.raw.write(line)
+        text = one_line(line[:2000].decode(errors="replace"))
+        if text and not text.startswith("at "):  # stack frames would push out the message
+            self.complaints.append(text)
+            self._log.note(f"stderr: {text}")
+
+    def has_no_more_to_say(self) -> bool:
+        if not self.reply.finished:
+            self._finished_at = None
+            return self.reply.hopeless
+        self._finished_at = self._finished_at or time.monotonic()
+        return self.reply.hopeless or time.monotonic() > self._finished_at + LINGER_SECONDS

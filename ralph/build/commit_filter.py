@@ -1,14 +1,16 @@
-"""Sorting an agent's changes into those that are staged and those that are moved aside."""
+"""Sorting what an agent left into what is committed, what is set aside, and what a tool can make again."""
 
+import itertools
 import os
 import shutil
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
-from ralph import files
-from ralph.build.commit_rules import Fence
-from ralph.build.products import BUILT
-from ralph.git.worktree import Survey, Worktree, delete
+from ralph import ecosystems, files
+from ralph.build.commit_rules import CommitRules
+from ralph.build.extras import SetupFiles, expand, folders_of, installed_in
+from ralph.git.worktree import Status, Worktree
+from ralph.text import one_line
 
 # Claude's sandbox mounts over these. After a kill they stay behind as empty files.
 _PLACEHOLDERS = (
@@ -17,73 +19,144 @@ _PLACEHOLDERS = (
 )
 
 
-@dataclass
-class Sieve:
-    worktree: Worktree
-    base: str
-    fence: Fence
-    aside: Path
-    left_out: list[str] = field(default_factory=list)
+class CommitFilter:
+    def __init__(
+        self, worktree: Worktree, rules: CommitRules, setup: SetupFiles, aside: Path, tell: Callable[[list[str]], None]
+    ) -> None:
+        """`tell` hears what is left out and why, before it is moved to `aside`."""
+        self._worktree = worktree
+        self._root = worktree.path
+        self._rules = rules
+        self._setup = setup
+        self._aside = aside
+        self._tell = tell
+        self._is_installed = installed_in(worktree.path)
+        self._tracked: dict[str, bool] = {}
+        self.generated: list[str] = []
+        """Build output and dependencies. They are no part of the work, so only the log names them."""
+        self.refused: list[str] = []
 
-    def unnest(self, survey: Survey) -> bool:
+    def new_files(self, paths: Iterable[str]) -> list[str]:
+        """The untracked paths that are the agent's doing."""
+        return [path for path in paths if not self._is_generated(path) and not self._is_placeholder(path)]
+
+    def unnest(self, status: Status) -> bool:
         """Where a scaffolder ran `git init`, git would commit a link and no files."""
-        nested = [path for path in survey.untracked if path.endswith("/") and not self.worktree.products.stays(path)]
-        for folder in nested:
-            self._move_aside(f"{folder}.git")
+        nested = [path for path in self.new_files(status.untracked) if path.endswith("/")]
+        self._leave_out({f"{folder}.git": "a nested repository's history" for folder in nested})
         return bool(nested)
 
-    def undo_submodule_changes(self) -> None:
+    def set_aside_submodule_changes(self) -> None:
         """They could never land: their commits would exist in this worktree alone."""
-        for path, commit in self.worktree.submodules().items():
-            if (self.worktree.path / path / ".git").exists() and not self.fence.allows(path):
-                inner = self.worktree.git.at(self.worktree.path / path)
-                inner("add", "--all")
-                if patch := inner.run("diff-index", "--cached", "--binary", commit).stdout:
-                    files.write_atomically(self.aside / f"{path}.patch", patch)
-                    self.left_out.append(f"{path} (a submodule)")
-                inner("checkout", "--quiet", "--force", "--detach", commit)
+        for path, commit in self._worktree.submodules().items():
+            if not self._worktree.exists(f"{path}/.git") or self._rules.allows(path):
+                continue
+            inner = self._worktree.git.at(self._root / path)
+            inner("add", "--all")
+            if patch := inner.run("diff-index", "--cached", "--binary", commit).stdout:
+                self._tell([f"{path} (a submodule)"])
+                files.write_atomically(free_place(self._aside, f"{path}.patch"), patch)
+            inner("checkout", "--quiet", "--force", "--detach", commit)
 
-    def sort(self, survey: Survey, forced: set[str]) -> None:
+    def stage(self, status: Status, forced: set[str]) -> None:
         """`forced` are the files that the agent staged itself, ignored or not."""
-        worktree, products = self.worktree, self.worktree.products
-        forced = {path for path in forced - {*survey.changed} if os.path.lexists(worktree.path / path)}
-        new = dict.fromkeys(path for path in (*survey.untracked, *forced) if not products.stays(path))
-        deleted = {PurePosixPath(path).name for path in survey.changed if not os.path.lexists(worktree.path / path)}
-        keep, undo = [], []
-        for path in (*survey.changed, *new):
-            file = worktree.path / path
-            if path in new and path.split("/")[0] in _PLACEHOLDERS and file.is_file() and not file.stat().st_size:
-                worktree.discard([path])
-            elif why := self._objection(path, path in new, moved=path in new and file.name in deleted):
-                self._move_aside(path, why)
-                undo += [path] * (path not in new)
-            else:
-                keep.append(path)
-        worktree.stage(keep)
-        worktree.restore(undo)
-        # The checks must not pass thanks to a file that the branch will lack.
-        for path in products.strays(worktree.survey().ignored if forced and survey.ignored else survey.ignored):
-            if products.is_one_of(BUILT, path):
-                worktree.discard([path])
-            else:
-                self._move_aside(path, "ignored by git")
+        worktree = self._worktree
+        forced = {path for path in forced.difference(status.changed) if worktree.exists(path)}
+        new = dict.fromkeys(self.new_files([*status.untracked, *sorted(forced)]))
+        deleted = {PurePosixPath(path).name for path in status.changed if not worktree.exists(path)}
+        objections = {}
+        for path in (*status.changed, *new):
+            was_moved = path in new and PurePosixPath(path).name in deleted
+            if why := self._objection(path, path in new, was_moved):
+                objections[path] = why
+        self._leave_out(objections)
+        refusals = worktree.stage([path for path in (*status.changed, *new) if path not in objections])
+        self.refused = [f"{path}: {one_line(why, 200)}" for path, why in refusals.items()]
+        self._leave_out(dict.fromkeys(refusals, "git refuses it"))
+        worktree.restore(path for path in status.changed if path in objections or path in refusals)
+        for entry in status.ignored:
+            self._set_aside_ignored(entry, forced)
 
-    def _objection(self, path: str, is_new: bool, moved: bool) -> str | None:
-        if self.fence.protects(path):
+    def _is_generated(self, path: str) -> bool:
+        if self._rules.allows(path):
+            return False
+        if self._setup.is_untouched(self._root, path):
+            return True
+        # Setup installs at the top. Further down, a folder that looks the same may be a test's fixture.
+        top = path.partition("/")[0]
+        if not self._is_installed(top) or self._has_tracked_files(top):
+            return False
+        if f"{top}/" not in self.generated:
+            self.generated.append(f"{top}/")
+        return True
+
+    def _has_tracked_files(self, folder: str) -> bool:
+        if folder not in self._tracked:
+            self._tracked[folder] = bool(self._worktree.git("--literal-pathspecs", "ls-files", "--", folder))
+        return self._tracked[folder]
+
+    def _is_placeholder(self, path: str) -> bool:
+        file = self._root / path
+        return path.partition("/")[0] in _PLACEHOLDERS and file.is_file() and file.stat().st_size == 0
+
+    def _objection(self, path: str, is_new: bool, was_moved: bool) -> str | None:
+        if self._rules.protects(path):
             return "protected"
-        if self.fence.allows(path):
+        if self._rules.allows(path):
             return None
-        if path in self.fence.scripts and self.worktree.git.resolve(f"{self.base}:{path}"):
+        if path in self._rules.scripts:
             return "a check runs it"
-        if is_new and path in self.worktree.products.passing:
-            return "a check makes it"
-        return None if moved else self.fence.objection(self.worktree.path / path, is_new)
+        if path in self._setup.files:
+            return "setup makes it"
+        if was_moved or not self._worktree.exists(path):
+            return None
+        return self._rules.objection(self._root / path, is_new)
 
-    def _move_aside(self, path: str, why: str = "") -> None:
-        source, target = self.worktree.path / path, self.aside / path
-        if os.path.lexists(source):
-            delete(target)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, target)
-            self.worktree.prune(source.parent)
-        self.left_out += [f"{path} ({why})"] * bool(why)
+    def _set_aside_ignored(self, entry: str, forced: set[str]) -> None:
+        if not self._worktree.exists(entry.rstrip("/")):
+            return
+        written = [
+            path
+            for path in expand(self._root, [entry])
+            if path not in forced
+            and not self._setup.is_untouched(self._root, path)
+            and not any(map(self._is_installed, folders_of(path)))
+        ]
+        if not written:
+            return
+        if not any(ecosystems.is_output(self._root / path) for path in (*folders_of(entry), entry)):
+            self._tell([f"{entry} (ignored by git)"])
+        else:
+            self.generated.append(entry)
+            # A name is only a guess, so even build output is kept where that costs little.
+            if sum((self._root / path).lstat().st_size for path in written) > self._rules.max_file_mb * 1e6:
+                return
+        self._move_aside(written)
+
+    def _leave_out(self, reasons: dict[str, str]) -> None:
+        if reasons:
+            self._tell([f"{path} ({why})" for path, why in reasons.items()])
+            self._move_aside(reasons)
+
+    def _move_aside(self, paths: Iterable[str]) -> None:
+        for path in filter(self._worktree.exists, paths):
+            source = self._root / path
+            source.parent.chmod(source.parent.stat().st_mode | 0o700)
+            shutil.move(source, free_place(self._aside, path))
+
+
+def free_place(folder: Path, path: str) -> Path:
+    """A place for `path` in `folder`. An earlier copy that is in the way gets a number, and is not lost."""
+    target = folder / path
+    for parent in map(folder.joinpath, folders_of(path)):
+        if parent.is_symlink() or not parent.is_dir():
+            _renumber(parent)
+    _renumber(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
+
+
+def _renumber(path: Path) -> None:
+    if os.path.lexists(path):
+        names = (path.with_name(f"{path.name[:200]}.~{number}~") for number in itertools.count(1))
+        path.rename(next(name for name in names if not os.path.lexists(name)))

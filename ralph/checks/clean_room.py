@@ -1,152 +1,142 @@
-"""A worktree with a shell: running setup, hooks and checks there, and tidying up after them."""
+"""A checkout of one commit that nothing has touched, set up afresh as CI would do it."""
 
+import contextlib
+import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from ralph.build.agent_worktree import Work
-from ralph.checks.environment import Environment
-from ralph.checks.results import Excerpt, Result, Verdict, judge
-from ralph.ecosystems.detect import Declared
+from ralph.checks.results import Conclusion, Excerpt, Result, Results, conclude
+from ralph.ecosystems import ECOSYSTEMS
+from ralph.ecosystems.base import Check, Kind, Places
 from ralph.errors import Cancelled
-from ralph.git import command as git
-from ralph.git.worktree import Survey, Worktree
-from ralph.process.shell import Shell
+from ralph.files import delete
+from ralph.git.command import Git, GitError, clean_environment
+from ralph.git.worktree import SYMLINK, Worktree
+from ralph.model import Model
+from ralph.process.supervisor import MARKER
+from ralph.process.worker import Worker
 from ralph.text import duration
 
 UPDATE_SUBMODULES = "git submodule update --init --recursive --force"
+TIMED_OUT = 124  # as timeout(1) has it
 
 
-@dataclass
-class Workbench:
-    """One attempt's use of a worker."""
+class RoomSpec(Model):
+    repository: Path
+    """The top of the user's checkout."""
+    common_dir: Path
+    commit: str
+    included: list[str] = []
+    """Ignored files to copy from the user's checkout."""
+    setup: list[str] = []
+    variables: dict[str, str] = {}
+    seconds: float = 900
+    """For each command."""
 
-    worktree: Worktree
-    shell: Shell
-    environment: Environment
-    variables: dict[str, str]
-    setup_for: Callable[[Declared], list[str]]
-    seconds: float
-    note: Callable[[str], None]
-    stop: Callable[[], bool]
-    _leftovers: Survey = field(default_factory=Survey)
 
-    def env(self) -> dict[str, str]:
-        return self.environment.inside(self.worktree.path) | self.variables
+class CleanRoom:
+    def __init__(self, spec: RoomSpec, worker: Worker, folder: Path) -> None:
+        self._spec = spec
+        self._worker = worker
+        env = clean_environment() | {MARKER: worker.shell.marker}
+        git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
+        self.worktree = Worktree(git, spec.common_dir, folder)
 
-    def declared(self) -> Declared:
-        return Declared(self.worktree.path, cache(lambda: self.worktree.git.paths("ls-files", "-z")))
+    def __enter__(self) -> "CleanRoom":
+        return self
 
-    def setup(self) -> Result | None:
-        """Installs dependencies unless that was done for these manifests. Returns the failure, if any."""
-        worktree, declared = self.worktree, self.declared()
+    def __exit__(self, *_: object) -> None:
+        self.worktree.clear()
+
+    def prepare(self) -> Results:
+        """Checks out the commit and runs setup, up to its first failure."""
+        self.worktree.checkout(self._spec.commit)
         self._copy_included()
-        if worktree.submodules() and (failure := self._first_failure([UPDATE_SUBMODULES])):
-            return failure
-        commands = self.setup_for(declared)
-        if not commands or declared.fingerprint(commands) == worktree.products.fingerprint:
-            return None
-        worktree.hook_setting = None  # tools such as husky install their hooks now
-        succeeded = False
-        try:
-            failure = self._first_failure(commands)
-            succeeded = failure is None
-        finally:
-            if (worktree.path / ".venv").is_dir():
-                (worktree.path / ".venv/.gitignore").write_text("*\n")  # spares git a walk through it
-            survey = worktree.survey()
-            worktree.restore(survey.changed)
-            fingerprint = declared.fingerprint(commands) if succeeded else ""
-            worktree.products.after_setup(survey.untracked + survey.ignored, worktree.empty_folders(), fingerprint)
-        return failure
+        commands = self._spec.setup
+        if self.worktree.submodules():
+            commands = [UPDATE_SUBMODULES, *commands]
+        if not commands:
+            return Results()
+        results = []
+        with self._without_links_out():
+            for command in commands:
+                results.append(self.run(Check(command=command, kind=Kind.SETUP)))
+                if results[-1].failed:
+                    break
+        return Results(setup=results)
 
-    def check(self, command: str, wrapper: Sequence[str] = ()) -> Result:
-        """Call `tidy` after the last of a round. Until then, a check can use what an earlier one built."""
-        at, self.worktree.at = self.worktree.at, None
-        result = self._run(command, [*wrapper, "sh", "-c", command])
-        self.worktree.repair()
-        self._leftovers = survey = self.worktree.survey()
-        if at and (survey.head != at or survey.staged or survey.attached):
-            self.worktree.git("checkout", "--quiet", "--force", "--detach", at)
-        else:
-            self.worktree.restore(survey.changed)  # or the next check would judge another tree
-        self.worktree.at = at
-        return result
+    def as_failure(self, error: GitError) -> Result:
+        """A file that git refuses or cannot read is the commit's fault, and must not end the run."""
+        self.worktree.require_healthy(error)
+        return Result(command="git", kind=Kind.SETUP, conclusion=Conclusion.FAILED, exit_code=1, output=error.problem)
 
-    def tidy(self) -> None:
-        made, self._leftovers = self.worktree.leftovers(self._leftovers), Survey()
-        self.worktree.products.after_checks(made)
-        self.worktree.discard(made)
-
-    def commit(self, work: Work, message: str, branch: str) -> tuple[str, str] | Result:
-        """Commits the work again, with the repository's hooks. Returns the commit and its tree, or the failure."""
-        worktree = self.worktree
-        file = worktree.git_dir / "ralph-message"
-        file.write_bytes(message.encode(errors="replace"))
-        argv = ["git", *git.OPTIONS, "-c", f"core.hooksPath={worktree.hooks()[0]}", "commit", "--quiet"]
-        argv += ["--allow-empty", "--cleanup=whitespace", "-F", str(file)]
-        with self._on_branch(branch, work.base):
-            result = self._run("git commit", argv)
-            if reformatted := worktree.survey().changed:
-                worktree.stage(reformatted)
-                result = self._run("git commit", argv + ["--amend"] * (result.exit_code == 0))
-            # A hook that runs `git add -A` sweeps up what setup made.
-            added = worktree.git.paths("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", work.tree)
-            if not result.exit_code and (swept_up := git.nul_separated(filter(worktree.products.stays, added))):
-                worktree.git("update-index", "--force-remove", "-z", "--stdin", stdin=swept_up)
-                worktree.git("commit", "--quiet", "--amend", "--no-edit", "--allow-empty")
-        self._leftovers = survey = worktree.survey()
-        worktree.restore(survey.changed)
-        self.tidy()
-        if result.exit_code:
-            return result
-        worktree.at = None if survey.staged else survey.head
-        return survey.head, worktree.git.tree_of(survey.head)
-
-    @contextmanager
-    def _on_branch(self, branch: str, commit: str) -> Iterator[None]:
-        """Many hooks read the branch's name, and fail without one."""
-        worktree, ref = self.worktree, f"refs/heads/{branch}"
-        worktree.at = None
-        worktree.git("update-ref", ref, commit)
-        worktree.git("symbolic-ref", "HEAD", ref)
-        try:
-            yield
-        finally:
-            worktree.repair()
-            worktree.move_head(worktree.git("rev-parse", "HEAD"))
-            worktree.git("update-ref", "-d", ref)
-
-    def _first_failure(self, commands: list[str]) -> Result | None:
-        """A command whose manifest no story has written yet is no failure."""
-        results = (self._run(command, ["sh", "-c", command]) for command in commands)
-        return next((result for result in results if result.verdict == Verdict.FAILED), None)
-
-    def _copy_included(self) -> None:
-        repository, products = self.worktree.repository, self.worktree.products
-        for path in repository.included:
-            (self.worktree.path / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.worktree.path / path).unlink(missing_ok=True)
-            shutil.copy2(repository.root / path, self.worktree.path / path)
-        if not all(map(products.stays, repository.included)):
-            products.after_setup(repository.included, (), products.fingerprint)
-
-    def _run(self, label: str, argv: list[str]) -> Result:
+    def run(self, check: Check, argv: Sequence[str] = ()) -> Result:
+        """`argv` takes the place of `sh -c COMMAND`."""
+        log = self._worker.log
         excerpt = Excerpt()
-        self.note(f"$ {label}")
-        ended = self.shell.run(
-            argv,
+        log.note(f"$ {check.command}")
+        ended = self._worker.shell.run(
+            argv or ["sh", "-c", check.command],
             self.worktree.path,
             self.env() | {"CI": "true"},
-            lambda line: self.note(f"  {excerpt.add(line)}"),
-            seconds=self.seconds,
-            stop=self.stop,
+            lambda line: log.note(f"  {excerpt.add(line)}"),
+            seconds=self._spec.seconds,
+            stop=self._worker.stop,
         )
         if ended.stopped:
             raise Cancelled
+        self.worktree.repair()
+        output = excerpt.text()
+        exit_code = ended.code
+        conclusion = conclude(check.command, exit_code, excerpt, self.worktree.path)
         if ended.timed_out:
-            why = f"[timed out after {duration(self.seconds)}; check_timeout sets the limit]"
-            return Result(label, Verdict.FAILED, ended.code or 124, f"{excerpt.text()}\n{why}".strip())
-        return judge(label, ended.code, excerpt, self.worktree.path)
+            output += f"\n[timed out after {duration(self._spec.seconds)}; check_timeout sets the limit]"
+            exit_code = exit_code or TIMED_OUT
+            conclusion = Conclusion.FAILED
+        return Result(
+            command=check.command, kind=check.kind, conclusion=conclusion, exit_code=exit_code, output=output.strip()
+        )
+
+    def env(self) -> dict[str, str]:
+        """The user's, turned away from the user's checkout."""
+        places = Places(self.worktree.path, self._spec.repository, self.worktree.cache)
+        # `notify` holds secrets.
+        env = {key: value for key, value in clean_environment().items() if not key.startswith("RALPH_NOTIFY")}
+        env |= self._spec.variables
+        env |= {"PWD": str(places.worktree), "RALPH_WORKER": str(self._worker.number), "GIT_TERMINAL_PROMPT": "0"}
+        path = env.get("PATH", os.defpath).split(os.pathsep)
+        env["PATH"] = os.pathsep.join([*filter(None, map(places.in_worktree, path)), *path])
+        for ecosystem in ECOSYSTEMS:
+            ecosystem.adjust(env, places)
+        return env
+
+    def _copy_included(self) -> None:
+        for path in self._spec.included:
+            source = self._spec.repository / path
+            target = self.worktree.path / path
+            # What the commit has in its place, a link on the way included, is what a clone would have.
+            if source.is_file() and self.worktree.contains(path) and not os.path.lexists(target):
+                with contextlib.suppress(FileExistsError, NotADirectoryError):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(source, target)
+
+    @contextlib.contextmanager
+    def _without_links_out(self) -> Iterator[None]:
+        """An installer empties what it finds in its way: `npm ci` does so through a linked node_modules."""
+        root = self.worktree.path
+        links = [root / path for path in self.worktree.entries(SYMLINK)]
+        outward = {link: link.readlink() for link in links if not Path(os.path.realpath(link)).is_relative_to(root)}
+        files = {link: link.resolve() for link in outward if link.is_file()}
+        for link, target in outward.items():
+            self._worker.log.note(
+                f"{link.relative_to(root)} links out of the worktree, to {target}. Setup runs without it."
+            )
+            link.unlink()
+        for link, file in files.items():
+            shutil.copy2(file, link)  # setup may still read it
+        yield
+        for link, target in outward.items():
+            if not link.is_dir() and link.parent.is_dir():
+                delete(link)
+                link.symlink_to(target)

@@ -5,10 +5,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from ralph.ecosystems import testfiles
 from ralph.git.command import Git
+from ralph.git.patch import Change
 from ralph.process.command_line import placed_commands
 
 _RUNNERS = {"npm": "package.json", "pnpm": "package.json", "yarn": "package.json", "bun": "package.json"}
@@ -19,35 +19,18 @@ _ALL_PACKAGES = re.compile(r"workspace|--recursive|\s-r\b|\s-ws\b")
 Test = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Change:
-    kind: str
-    """A, D, M, R or T, as git names them."""
-    old_path: str
-    path: str
-    old_blob: str
-    blob: str
-
-
-def changes(git: Git, old: str, new: str) -> list[Change]:
-    fields = iter(git.paths("diff-tree", "-r", "-z", "--find-renames", "--ignore-submodules=none", old, new))
-    found = []
-    for header in fields:
-        _, _, old_blob, blob, kind = header.split(" ")
-        old_path = next(fields)
-        found.append(Change(kind[0], old_path, next(fields) if kind[0] == "R" else old_path, old_blob, blob))
-    return found
-
-
-def unresolved(git: Git, old: str, new: str) -> list[str]:
-    """The files with conflict markers, and those that git set aside under names such as `file~1a2b3c4 (subject)`."""
-    listing = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM")
-    marked = git.paths(*listing, "--text", "-G^(<{7}|>{7}) ", old, new)
-    return marked + [path for path in git.paths(*listing, old, new) if re.search(r"~(HEAD$|[0-9a-f]{7,} \()", path)]
-
-
 def weakenings(git: Git, changed: list[Change], enforced: Iterable[str]) -> list[str]:
     return [*_weakened_tests(git, changed), *_rewritten_scripts(git, changed, enforced)]
+
+
+def beyond(findings: list[str], accepted: list[str]) -> list[str]:
+    """The findings that a person has not seen. Lines move, so their numbers do not count."""
+
+    def unnumbered(finding: str) -> str:
+        return re.sub(r":\d+: ", ": ", finding)
+
+    seen = set(map(unnumbered, accepted))
+    return [finding for finding in findings if unnumbered(finding) not in seen]
 
 
 def _weakened_tests(git: Git, changed: list[Change]) -> Iterator[str]:
@@ -69,7 +52,9 @@ def _weakened_tests(git: Git, changed: list[Change]) -> Iterator[str]:
             yield f"{change.old_path}: renamed to {change.path}, where no test runner looks"
         existing = "".join(text for name, text in after if name in had)
         if change.kind != "A" and len(testfiles.SKIP.findall(existing)) > len(testfiles.SKIP.findall(old)):
-            yield f"{change.path}:{_line_of(testfiles.SKIP, old, new)}: an existing test is now skipped"
+            skipped = [name for name, text in after if name in had and testfiles.SKIP.search(text)]
+            which = ", ".join(name.strip() or "the whole file" for name in skipped)
+            yield f"{change.path}:{_line_of(testfiles.SKIP, old, new)}: an existing test is now skipped ({which})"
         if change.kind != "A" and len(testfiles.ONLY.findall(new)) > len(testfiles.ONLY.findall(old)):
             yield f"{change.path}:{_line_of(testfiles.ONLY, old, new)}: `only` switches the other tests off"
     tabled = {

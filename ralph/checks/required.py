@@ -1,51 +1,99 @@
-"""Which checks a story must pass. Within a run, the list only grows and only gets stricter."""
+"""Which checks a project's commits must pass, and how each stands on the branch. No I/O.
 
-from collections.abc import Sequence
+The journal keeps this. A check that has passed stays required until a person changes the `checks` setting.
+"""
 
-from ralph.checks.results import Result, Verdict
-from ralph.ecosystems.detect import Check, Declared, Kind
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from ralph.checks.results import Result, Results
+from ralph.ecosystems.base import Check, Kind
+from ralph.model import Model
 
 
-class Policy:
-    def __init__(
-        self, configured: Sequence[str] | None, setup: Sequence[str] | None, proposed: Sequence[str] = ()
-    ) -> None:
-        self._configured, self._setup = configured, setup
-        self.detecting = configured is None
-        given = [Check(command, Kind.CONFIGURED) for command in configured or ()]
-        given += [Check(command, Kind.PROPOSED) for command in proposed if self.detecting]
-        self.checks = {check.command: check for check in given}
-        self.enforced: frozenset[str] = frozenset()
-        """Has passed, so it must keep passing."""
-        self.red: frozenset[str] = frozenset()
-        """Failed before any story touched it, so its failure is no story's fault."""
+class RequiredChecks(Model):
+    configured: list[str] | None = None
+    """The `checks` setting. Without it, checks are detected."""
+    proposed: list[str] = []
+    checks: list[Check] = []
+    passed: list[str] = []
+    """Have passed on the branch at some time."""
+    failing: list[str] = []
+    """Failed before any story touched them, so that their failure is no story's fault."""
+    missing: list[str] = []
+    """Exit with an error because there is nothing to run yet."""
 
-    def setup_for(self, declared: Declared) -> list[str]:
-        return declared.setup(self._configured) if self._setup is None else list(self._setup)
+    def for_new_run(self, configured: list[str] | None, proposed: Sequence[str]) -> Self:
+        """What is remembered, with nothing yet known about the tip."""
+        if configured is not None:
+            proposed = []
+        named = [Check(command=command, kind=Kind.CONFIGURED) for command in configured or ()]
+        named += [Check(command=command, kind=Kind.PROPOSED) for command in proposed]
+        passed = self.passed
+        if configured != self.configured:
+            passed = [check.command for check in named if check.command in passed]
+        remembered = [check for check in self.checks if check.command in passed]
+        return type(self)(
+            configured=configured, proposed=list(proposed), checks=_unique(named + remembered), passed=passed
+        )
 
-    def for_tree(self, declared: Declared) -> list[Check]:
-        known = dict(self.checks)
-        if self.detecting:
-            known |= {check.command: check for check in declared.checks()}
-        return list(known.values())
+    def including(self, detected: Iterable[Check]) -> list[Check]:
+        return _unique([*self.checks, *detected])
 
-    def faults(self, check: Check, result: Result) -> bool:
-        if check.kind == Kind.STORY or check.command in self.enforced:
-            return result.verdict != Verdict.PASSED
-        return result.verdict == Verdict.FAILED and check.command not in self.red
+    def after(self, results: Results) -> Self:
+        """With what a commit that is now the branch's tip has shown."""
+        shared = [result for result in results.checks if result.kind != Kind.STORY]
+        passed = [*self.passed, *(result.command for result in shared if result.passed)]
+        not_passed = [result for result in shared if not result.passed]
+        failing = [result.command for result in not_passed if self._counts_as_failing(result)]
+        news = {
+            "checks": self.including(Check(command=result.command, kind=result.kind) for result in shared),
+            "passed": list(dict.fromkeys(passed)),
+            "failing": failing,
+            "missing": [result.command for result in not_passed if result.exit_code and result.command not in failing],
+        }
+        return self.model_copy(update=news)
 
-    def begin(self, results: dict[Check, Result]) -> None:
-        self.red = frozenset(check.command for check, result in results.items() if result.verdict == Verdict.FAILED)
-        self.learn(results)
+    def is_fault(self, result: Result) -> bool:
+        """Whether this result keeps a commit off the branch."""
+        if result.command in self.failing:
+            return False
+        return not result.passed if result.command in self.passed else result.failed
 
-    def learn(self, results: dict[Check, Result]) -> None:
-        """From a tree that is now on the branch. Workers read these meanwhile, so each is replaced whole."""
-        shared = {check: result for check, result in results.items() if check.kind != Kind.STORY}
-        self.checks = self.checks | {check.command: check for check in shared}
-        self.enforced |= {check.command for check, result in shared.items() if result.verdict == Verdict.PASSED}
-        self.red -= self.enforced
+    @property
+    def enforced(self) -> list[str]:
+        return [command for command in self.passed if command not in self.failing]
 
-    def still_red(self) -> list[str]:
-        """The failing checks that stop a start, and keep a run from being complete."""
+    @property
+    def stopping(self) -> list[str]:
+        """The failing checks with which no run starts, unless it is allowed to."""
         serious = (Kind.CONFIGURED, Kind.TEST)
-        return [command for command, check in self.checks.items() if command in self.red and check.kind in serious]
+        commands = [check.command for check in self.checks if check.kind in serious or check.command in self.passed]
+        return [command for command in self.failing if command in commands]
+
+    @property
+    def red(self) -> list[str]:
+        """While any of these fails, no story counts as checked and no run as complete."""
+        named = [*(self.configured or ()), *self.proposed]
+        stopping = self.stopping
+        return [command for command in (*self.failing, *self.missing) if command in named or command in stopping]
+
+    @property
+    def failing_linters(self) -> list[str]:
+        """Detected ones that have never passed. They hold nothing up."""
+        red = self.red
+        return [command for command in self.failing if command not in red]
+
+    def _counts_as_failing(self, result: Result) -> bool:
+        """Taking away what a check runs does not make it stop failing."""
+        return result.failed or result.command in self.passed or result.command in self.failing
+
+
+def _unique(checks: Iterable[Check]) -> list[Check]:
+    """A command keeps its first place, and takes its last kind unless it is configured."""
+    by_command: dict[str, Check] = {}
+    for check in checks:
+        known = by_command.get(check.command)
+        if not known or known.kind != Kind.CONFIGURED:
+            by_command[check.command] = check
+    return list(by_command.values())

@@ -1,13 +1,15 @@
-"""What a command's run amounts to: its verdict, and the part of its output that helps."""
+"""What a command's run amounts to: its conclusion, and the part of its output that helps."""
 
 import re
 from collections import deque
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from ralph import ecosystems
+from ralph.ecosystems.base import Check
+from ralph.model import Model
 from ralph.process.command_line import placed_commands
-from ralph.text import last_that_fit, printable
+from ralph.text import fenced, last_that_fit, one_line, printable
 
 EXCERPT_BYTES = 3000
 _TELLING = re.compile(r"error|fail|assert|panic|exception|expected|not ok|[✗✖●]|^E ", re.IGNORECASE)
@@ -18,28 +20,51 @@ _NOTHING_TO_RUN = re.compile(
 _NO_SUCH_SCRIPT = re.compile(r"""(?:Missing script:|error Command|No rule to make target) ["']?([\w:-]+)""")
 _ZERO_TESTS = re.compile(r"Ran 0 tests|[#ℹ] tests 0$")
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:failed|failing|passed|passing)|^(?:FAIL|not ok|Ran [1-9]|[#ℹ] tests [1-9])")
-_MANIFESTS = {
-    **dict.fromkeys(("npm", "npx", "pnpm", "yarn", "bun"), ("package.json",)),
-    **dict.fromkeys(("pytest", "ruff", "mypy", "uv", "poetry"), ("pyproject.toml", "*.py", "*/*.py", "*/*/*.py")),
-    "composer": ("composer.json",),
-    "cargo": ("Cargo.toml",),
-    "go": ("go.mod", "go.work"),
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-}
+_OTHER_FOLDER = ("-C", "-f", "--prefix", "--manifest-path", "--dir")
 
 
-class Verdict(StrEnum):
+class Conclusion(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     ABSENT = "not a check yet"
 
 
-@dataclass(frozen=True)
-class Result:
-    command: str
-    verdict: Verdict
+class Result(Check):
+    conclusion: Conclusion
     exit_code: int
-    output: str
+    output: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.conclusion == Conclusion.PASSED
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion == Conclusion.FAILED
+
+    @property
+    def summary(self) -> str:
+        what = "found nothing to run" if self.conclusion == Conclusion.ABSENT else f"failed (exit {self.exit_code})"
+        return f"`{one_line(self.command, 120)}` {what}"
+
+    @property
+    def last_line(self) -> str:
+        return one_line(self.output.rpartition("\n")[2], 120)
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.summary}:\n\n{fenced(self.output or '(no output)')}"
+
+
+class Results(Model):
+    setup: list[Result] = []
+    checks: list[Result] = []
+    """Those that ran, in order."""
+
+    @property
+    def setup_failure(self) -> Result | None:
+        """A command whose manifest no story has written yet is no failure."""
+        return next((result for result in self.setup if result.failed), None)
 
 
 class Excerpt:
@@ -72,21 +97,29 @@ class Excerpt:
         return "\n".join([*last_that_fit(early[::-1], EXCERPT_BYTES // 2 - 8)[::-1], "[...]", *end]).strip()
 
 
-def judge(command: str, exit_code: int, excerpt: Excerpt, folder: Path) -> Result:
-    output = excerpt.text()
-    nothing = any(map(_ZERO_TESTS.match, output.splitlines()))
-    if exit_code:
-        nothing = nothing or any(map(_NOTHING_TO_RUN.match, output.splitlines())) or _lacks_manifest(command, folder)
-        nothing = nothing or not set(_NO_SUCH_SCRIPT.findall(output)).isdisjoint(command.split())
-        nothing = nothing or ("pytest" in command and exit_code == 5)
-    if nothing and not excerpt.ran_tests:
-        return Result(command, Verdict.ABSENT, exit_code, output)
-    return Result(command, Verdict.FAILED if exit_code else Verdict.PASSED, exit_code, output)
+def conclude(command: str, exit_code: int, excerpt: Excerpt, folder: Path) -> Conclusion:
+    if _had_nothing_to_run(command, exit_code, excerpt.text(), folder) and not excerpt.ran_tests:
+        return Conclusion.ABSENT
+    return Conclusion.FAILED if exit_code else Conclusion.PASSED
+
+
+def _had_nothing_to_run(command: str, exit_code: int, output: str, folder: Path) -> bool:
+    lines = output.splitlines()
+    if any(map(_ZERO_TESTS.match, lines)):
+        return True
+    if exit_code == 0:
+        return False
+    return (
+        any(map(_NOTHING_TO_RUN.match, lines))
+        or any(script in command.split() for script in _NO_SUCH_SCRIPT.findall(output))
+        or ("pytest" in command and exit_code == 5)
+        or _lacks_manifest(command, folder)
+    )
 
 
 def _lacks_manifest(command: str, folder: Path) -> bool:
     where, words = next(placed_commands(command), ("", [""]))
+    if any(word.startswith(_OTHER_FOLDER) for word in words):
+        return False
     program = words[2] if words[1:2] == ["-m"] and words[2:] else words[0]
-    elsewhere = any(word.startswith(("-C", "-f", "--prefix", "--manifest-path", "--dir")) for word in words)
-    patterns = _MANIFESTS.get(program, ())
-    return bool(patterns) and not elsewhere and not any(any((folder / where).glob(name)) for name in patterns)
+    return ecosystems.lacks_manifest(program, folder / where)

@@ -9,10 +9,10 @@ from ralph import files
 from ralph.commands.dry_run import preview
 from ralph.errors import Exit, RalphError
 from ralph.run.lifecycle import run_project
+from ralph.run.limits import Interrupts
 from ralph.run.plan import Plan, make_plan
-from ralph.run.runner import Interrupts
 from ralph.store import steering
-from ralph.store.events import Notice, Reset
+from ralph.store.events import Notice, Reset, RunStatus
 from ralph.store.project import Project
 from ralph.store.status import View
 from ralph.ui import launcher
@@ -41,7 +41,7 @@ def reset(project: Project) -> None:
     view = View(project)
     if view.state.run:
         steering.send(view, Reset())
-        dropped = " The calls in flight are dropped, and their work is kept." * view.live
+        dropped = " The calls in flight are dropped, and their work is kept." if view.live else ""
         echo(f"{project.name}: the breaker is closed and parked stories are queued again.{dropped}")
 
 
@@ -59,7 +59,7 @@ def dry_run(project: Project, flags: dict[str, Any]) -> None:
         echo(seen.prompt)
 
 
-def here(plans: Sequence[Plan], *, calls_agents: bool = True) -> int:
+def here(plans: Sequence[Plan]) -> int:
     interrupts = Interrupts()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -69,8 +69,8 @@ def here(plans: Sequence[Plan], *, calls_agents: bool = True) -> int:
         console = Console(plan.project.name, labelled=len(plans) > 1, parallel=plan.settings.jobs > 1)
         notifier = Notifier(plan.project, plan.settings, lambda text: console.hear(Notice(text=text)))
         try:
-            halt = run_project(plan, [console.hear, notifier.hear], console.show, interrupts, calls_agents=calls_agents)
-            if halt.status == "error":
+            halt = run_project(plan, [console.hear, notifier.hear], console.show, interrupts)
+            if halt.status == RunStatus.ERROR:
                 echo(halt.reason, "red", err=True)
             if halt.exit_code != Exit.BAD_INPUT:
                 plan.view.refresh()

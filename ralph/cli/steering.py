@@ -73,10 +73,13 @@ def accept(name: str, story: str) -> int:
     if view.live:
         return Exit.OK
     # The work belongs on the branch, and under the checks, of the run that parked it.
-    flags = {"branch": view.state.run and view.state.run.branch, "allow_red": bool(view.state.red) or None}
-    plan = make_plan(view.project, flags)
-    plan.require_startable(calls_agents=False)
-    code = running.here([plan], calls_agents=False)
+    run = view.state.run
+    flags = {"branch": run.branch, "allow_red": run.allow_red or None} if run else {}
+    if run and run.allow_red is None and view.state.red:  # release 0.1.0 did not record the flag
+        flags["allow_red"] = True
+    plan = make_plan(view.project, flags, calls_agents=False)
+    plan.require_startable()
+    code = running.here([plan])
     return Exit.OK if story_named(View(view.project), story).done else code
 
 

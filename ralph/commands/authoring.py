@@ -7,10 +7,12 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from ralph import agents, files
+import tenacity
+
+from ralph import agents, ecosystems, files
 from ralph.agents.base import FaultKind, Request
-from ralph.build.call import TRIES, Answer, call, despite_passing_faults
-from ralph.ecosystems.detect import Declared
+from ralph.build.call import TRIES, Answer, CallSpec, call_agent, unavailable
+from ralph.ecosystems.commit_files import CommitFiles
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git, clean_environment
 from ralph.logs import Log
@@ -39,17 +41,30 @@ class Author:
 
     def ask(self, prompt: str) -> str:
         require_installed(self._agent)
-        answer = despite_passing_faults(lambda: self._call(prompt), TRIES, self.settings.retry_seconds)
-        if answer.failed_with(FaultKind.UNAVAILABLE):
-            raise answer.unavailable()
-        if answer.reply.fault or answer.timed_out:
-            why = answer.reply.fault.message if answer.reply.fault else "it timed out"
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(lambda answer: answer.worth_retrying),
+            stop=tenacity.stop_after_attempt(TRIES),
+            wait=tenacity.wait_exponential(self.settings.retry_seconds),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        answer = retrying(self._call, prompt)
+        fault = answer.reply.fault
+        if fault and fault.kind == FaultKind.UNAVAILABLE:
+            raise unavailable(self._agent, fault.message)
+        if fault or answer.timed_out:
+            why = fault.message if fault else "it timed out"
             raise RalphError(f"The agent gave no answer: {why}. Nothing has changed; try again.", Exit.STORIES_LEFT)
         return max(answer.reply.messages, key=len)  # what a Stop hook draws out afterwards is a remark
 
     def _call(self, prompt: str) -> Answer:
         project, chosen = self._project, self.settings
-        request = Request(mode=reading_mode(self._agent, chosen), folder=project.root, model=chosen.model)
+        spec = CallSpec(
+            agent=chosen.agent,
+            agent_command=chosen.agent_command,
+            request=Request(mode=reading_mode(self._agent, chosen), folder=project.root, model=chosen.model),
+            prompt=prompt,
+            seconds=chosen.timeout * 60,
+        )
         env = clean_environment() | {"RALPH_PROJECT": project.name, "PWD": str(project.root)}
 
         def show_tools(line: str) -> None:
@@ -58,18 +73,8 @@ class Author:
 
         shell = Shell(f"author:{project.key}:")
         with contextlib.closing(shell), Log(self._logs, "0000-author", chosen.max_log_mb, show_tools) as log:
-            saved = log.save_prompt(prompt, "work")
-            answer = call(
-                self._agent,
-                request,
-                saved,
-                shell=shell,
-                env=env,
-                log=log,
-                seconds=chosen.timeout * 60,
-                stop=lambda: False,
-            )
-        note_quota(self._agent, answer.reply)
+            answer = call_agent(spec, shell, env, log, stop=lambda: False)
+        note_quota(chosen.agent, answer.reply)
         return answer
 
 
@@ -169,8 +174,9 @@ def _extras(author: Author, project: Project, wanted: dict[str, str], old: Docum
     if finished := [story for story in (old.stories if old else []) if story.done]:
         yield "- These stories are finished. Repeat each with its id, its words and its `covers`:\n"
         yield from (f"  - {story.id}: {story.title}\n" for story in finished)
-    declared = Declared(project.root, lambda: Git(project.root).paths("ls-files", "-z"))
-    if author.settings.checks is None and not declared.checks():
+    git = Git(project.root)
+    has_checks = git.resolve("HEAD") and ecosystems.detect_checks(CommitFiles(git, "HEAD"))
+    if author.settings.checks is None and not has_checks:
         yield (
             '- The repository has no tests or linters yet. Add a top-level "proposedChecks": a list of the shell\n'
             "  commands that will check the finished project, and have the first story make them work.\n"

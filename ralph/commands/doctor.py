@@ -5,24 +5,26 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from enum import Enum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph import agents
-from ralph.checks.clean_room import Workbench
-from ralph.checks.environment import Environment
-from ralph.checks.required import Policy
-from ralph.checks.results import Verdict
-from ralph.ecosystems.detect import Kind
+from ralph.checks.check import check
+from ralph.checks.required import RequiredChecks
+from ralph.ecosystems.base import Kind
 from ralph.errors import RalphError
+from ralph.git.command import Git
 from ralph.git.repository import Repository
 from ralph.git.worktree import Worktree
+from ralph.logs import Log
 from ralph.process import sandbox
 from ralph.process.shell import Shell
-from ralph.run.checker import summary
+from ralph.process.worker import Worker
 from ralph.run.plan import logged_out, make_plan, require_installed
+from ralph.run.specs import Specs
 from ralph.store import project as store
 from ralph.store import settings
 from ralph.store.settings import Settings
@@ -84,7 +86,7 @@ def _agents(chosen: Settings) -> Iterator[Finding]:
         if logged_in is False:
             raise logged_out(agent)
         login = "logged in" if logged_in else "only a call can show whether it is logged in"
-        billing = ", billed per token" * agent.bills_per_token(os.environ)
+        billing = ", billed per token" if agent.bills_per_token(os.environ) else ""
         yield Finding(Level.OK, "agent", f"{name} is installed; {login}{billing}")
 
 
@@ -104,29 +106,34 @@ def _project(project: store.Project | None) -> Iterator[Finding]:
 
 
 def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:
-    """Runs the checks as a run would: in a worktree, after setup."""
-    repository = Repository(store.root_above(root) or store.repository_root())
+    """Runs the checks as a run would: in a clean room."""
+    repository = Repository(Git(store.root_above(root) or store.repository_root()))
     repository.require_identity()
     yield Finding(Level.OK, "git", "has an identity to commit with")
-    worktree = Worktree(repository, store.state_home() / "worktrees" / f"doctor-{os.getpid()}")
+    head = repository.git.resolve("HEAD") or repository.empty_commit()
+    spec = Specs(repository, chosen, "").survey(head, RequiredChecks().for_new_run(chosen.checks, ()))
+    with _worker(repository, chosen) as worker:
+        results = check(spec, worker)
+    if failure := results.setup_failure:
+        yield Finding(Level.FAULT, "setup", f"{failure.summary}. Fix it, or set `setup`.\n{failure.output}")
+        return
+    if not results.checks:
+        yield Finding(Level.WARNING, "checks", "none found. Add tests, or set `checks` in ralph.toml.")
+    for result in results.checks:
+        if result.failed:
+            level = Level.WARNING if result.kind == Kind.LINT else Level.FAULT
+            yield Finding(level, "checks", f"{result.summary}. Fix it, or set `checks`.\n{result.output}")
+        else:
+            yield Finding(Level.OK, "checks", f"`{result.command}`: {result.conclusion}")
+
+
+@contextlib.contextmanager
+def _worker(repository: Repository, chosen: Settings) -> Iterator[Worker]:
+    """One that leaves nothing behind."""
     with contextlib.ExitStack() as stack:
-        stack.callback(worktree.remove)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
+        log = stack.enter_context(Log(scratch, "doctor", chosen.max_log_mb, lambda _: None))
         shell = stack.enter_context(contextlib.closing(Shell(f"doctor:{os.getpid()}:")))
-        worktree.create(repository.git.resolve("HEAD") or repository.empty_commit())
-        policy, seconds = Policy(chosen.checks, chosen.setup), chosen.check_timeout * 60
-        bench = Workbench(
-            worktree, shell, Environment(repository), {}, policy.setup_for, seconds, lambda _: None, lambda: False
-        )
-        if failure := bench.setup():
-            yield Finding(Level.FAULT, "setup", f"{summary(failure)}. Mend it, or set `setup`.\n{failure.output}")
-            return
-        checks = policy.for_tree(bench.declared())
-        if not checks:
-            yield Finding(Level.WARNING, "checks", "none found. Add tests, or set `checks` in ralph.toml.")
-        for check in checks:
-            result = bench.check(check.command)
-            if result.verdict == Verdict.FAILED:
-                level = Level.WARNING if check.kind == Kind.LINT else Level.FAULT
-                yield Finding(level, "checks", f"{summary(result)}. Mend it, or set `checks`.\n{result.output}")
-            else:
-                yield Finding(Level.OK, "checks", f"`{check.command}`: {result.verdict}")
+        worker = Worker(0, store.worktrees_home() / f"doctor-{os.getpid()}", shell, log)
+        stack.callback(Worktree(repository.git, repository.common_dir, worker.check_folder).remove)
+        yield worker

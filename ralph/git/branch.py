@@ -1,17 +1,18 @@
 """The story branch. Only Ralph's landings and a person's own commits may move it."""
 
 import itertools
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ralph import files
 from ralph.errors import Exit, RalphError
-from ralph.git.command import GitError
+from ralph.git.command import GitError, locked
 from ralph.git.repository import Repository
 from ralph.text import one_line
 
 # The committer in the agent's environment. Git writes it into the reflog of any ref that the agent moves.
 AGENT = "Ralph agent"
+LOCK_SECONDS = 3
 
 
 class Branch:
@@ -21,15 +22,10 @@ class Branch:
         """Where Ralph last saw it, or put it."""
         self._ref = f"refs/heads/{name}"
         self._git = repository.git
+        self._common_dir = repository.common_dir
         self._worktrees = worktrees
         self._say = say
         self._checked_out_in: Path | None = None
-        self._file = repository.common_dir / self._ref
-        self._landed_as: object = None
-
-    def current(self) -> str:
-        """Like `look`, but git is not asked while the ref's file is as Ralph's last landing left it."""
-        return self.tip if self._landed_as and self._landed_as == files.signature(self._file) else self.look()
 
     def look(self) -> str:
         """The tip, after undoing what an agent did to the branch. Empty if it does not exist yet."""
@@ -51,15 +47,15 @@ class Branch:
 
     def advance(self, commit: str) -> bool:
         """Fast-forwards from `tip`. False if someone else has moved the branch first."""
-        expected = self.tip
+        self.require_unlocked()
         try:
             if self._checked_out_in:
                 merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", commit)
                 self._git.at(self._checked_out_in)(*merge)
             else:
-                self._update(commit, expected, "land")
+                self._update(commit, self.tip, "land")
         except GitError as error:
-            if self.look() != expected:
+            if (self._git.resolve(self._ref) or "") != self.tip:
                 return False
             if not self._checked_out_in:
                 raise
@@ -69,13 +65,24 @@ class Branch:
                 "The checked work is kept.",
                 Exit.STORIES_LEFT,
             ) from error
-        self.tip, self._landed_as = commit, files.signature(self._file)
+        self.tip = commit
         return True
 
+    def require_unlocked(self) -> None:
+        """Asked first, because a merge changes the user's index and files before it meets a locked ref."""
+        locks = [self._common_dir / f"{self._ref}.lock", self._common_dir / "reftable/tables.list.lock"]
+        if self._checked_out_in:
+            git_dir = Path(self._git.at(self._checked_out_in)("rev-parse", "--absolute-git-dir"))
+            locks += [git_dir / name for name in ("index.lock", "HEAD.lock", "ORIG_HEAD.lock")]
+        deadline = time.monotonic() + LOCK_SECONDS
+        while lock := next(filter(Path.exists, locks), None):
+            if time.monotonic() > deadline:
+                raise RalphError(locked(lock), Exit.STORIES_LEFT)
+            time.sleep(0.05)
+
     def _before_the_agent(self, actual: str) -> str:
-        entries = (self._git.ask("log", "--walk-reflogs", "-n200", "--format=%H %gn", self._ref, "--") or "").split(
-            "\n"
-        )
+        reflog = self._git.ask("log", "--walk-reflogs", "-n200", "--format=%H %gn", self._ref, "--") or ""
+        entries = reflog.split("\n")
         others = list(itertools.dropwhile(lambda entry: entry.partition(" ")[2].startswith(AGENT), entries))
         if len(others) == len(entries):
             return actual

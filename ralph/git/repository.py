@@ -2,28 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.git.command import Git, GitError, clean_environment, nul_separated
-from ralph.process.supervisor import MARKER
-from ralph.text import one_line
+from ralph.git.command import Git, GitError, nul_separated
+from ralph.text import clip, one_line
 
 # In the name of the branch that a worktree is on for as long as the hooks run.
 HOOK_BRANCH = "-ralph-worker"
+CONFLICT = "+conflict-"
 ALWAYS_INCLUDED = ".claude/settings.local.json"
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 class Repository:
-    def __init__(self, root: Path, marker: str = "") -> None:
-        self.root = root
-        self.git = Git(root, clean_environment() | ({MARKER: marker} if marker else {}))
+    def __init__(self, git: Git) -> None:
+        self.git = git
+        self.root = root = git.folder
         try:
             folders = self.git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
         except GitError as error:
-            raise RalphError(f"git cannot open {root}: {one_line(error.output)} Mend that first.") from error
+            raise RalphError(f"git cannot open {root}: {one_line(error.output)} Fix that first.") from error
         self.own_dir, self.common_dir = map(Path, folders.split("\n"))
 
     def require_identity(self) -> None:
@@ -47,8 +48,22 @@ class Repository:
             if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
                 raise RalphError(f"git cannot have a branch {branch} beside {other}. Choose one with --branch.")
 
+    def may_run_hooks(self) -> bool:
+        """A folder named in core.hooksPath, such as husky's, may be filled only by setup."""
+        if self.git.ask("config", "--get-regexp", r"^(core\.hookspath$|hook\.)"):
+            return True
+        return any(os.access(self.common_dir / "hooks" / name, os.X_OK) for name in _COMMIT_HOOKS)
+
+    def signs_commits(self) -> bool:
+        return self.git.ask("config", "--type=bool", "commit.gpgSign") == "true"
+
     def empty_commit(self) -> str:
         return self.git("commit-tree", self.git("mktree"), "-m", "Initial commit")
+
+    def commits_between(self, base: str, tip: str, paths: Sequence[str] = ()) -> str:
+        """The latest few, a line each: those that touch the paths, if any do."""
+        log = ("--literal-pathspecs", "log", "-n6", "--no-show-signature", "--format=- %h %s", f"{base}..{tip}", "--")
+        return clip(self.git(*log, *paths[:50]) or self.git(*log), 500)
 
     def uncommitted(self, apart_from: Iterable[str]) -> list[str]:
         entries = self.git.paths("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall")
@@ -96,13 +111,26 @@ class Repository:
             if now.get(name) != commit and name not in ours
         ]
 
-    def remove_stale_locks(self, branch: str, project: str) -> None:
-        """Only for refs that are Ralph's alone, once every process of the dead run is gone."""
-        for lock in (self.common_dir / "refs/ralph" / project).glob("**/*.lock"):
+    def save_ref(self, ref: str, commit: str) -> None:
+        self.git("update-ref", "--no-deref", "--create-reflog", ref, commit)
+
+    def delete_refs(self, refs: Iterable[str]) -> None:
+        if commands := "".join(f"delete {ref}\n" for ref in refs):
+            self.git("update-ref", "--no-deref", "--stdin", stdin=commands)
+
+    def refs_matching(self, pattern: str) -> list[str]:
+        return self.git("for-each-ref", "--format=%(refname)", pattern).splitlines()
+
+    def remove_ref_locks(self, pattern: str) -> None:
+        """Only for refs that are Ralph's alone. With reftable there are no such files, and nothing matches."""
+        for lock in self.common_dir.glob(f"{pattern}.lock"):
             lock.unlink()
-        ref = self.common_dir / "refs/heads" / branch
-        for lock in (ref.with_name(f"{ref.name}.lock"), *ref.parent.glob(f"{ref.name}{HOOK_BRANCH}*.lock")):
-            lock.unlink(missing_ok=True)
+
+    def remove_hook_branches(self, branch: str) -> None:
+        """Those that a run left when it was killed during a hook."""
+        pattern = f"refs/heads/{branch}{HOOK_BRANCH}*"
+        self.remove_ref_locks(pattern)
+        self.delete_refs(self.refs_matching(pattern))
 
     def _push_urls(self) -> list[str]:
         return [line for line in self.git("remote", "-v").splitlines() if line.endswith(" (push)")]
@@ -111,6 +139,11 @@ class Repository:
 def work_ref(project: str, story: str) -> str:
     unsafe = r"[^A-Za-z0-9_.-]|^\.|\.(?=\.|$|lock$)"
     return f"refs/ralph/{project}/{re.sub(unsafe, lambda found: f'%{ord(found[0]):02X}', story)[:200]}"
+
+
+def conflict_ref(project: str, story: str, tree: str, has_markers: bool) -> str:
+    """For the story's side of a conflict. Without markers nothing shows that it was used, so it outlasts the story."""
+    return f"{work_ref(project, story)}{CONFLICT if has_markers else '+unmerged-'}{tree[:8]}"
 
 
 def within(path: str, places: Iterable[str]) -> bool:

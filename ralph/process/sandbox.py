@@ -10,9 +10,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from ralph.model import Model
 from ralph.text import one_line
 
 _CACHES = (
@@ -22,8 +22,7 @@ _CACHES = (
 )
 
 
-@dataclass(frozen=True)
-class Walls:
+class Walls(Model):
     problem: str | None = None
     """Why there can be no sandbox, with the fix."""
     masked_proc: bool = False
@@ -42,12 +41,14 @@ class Walls:
 
 def probe() -> Walls:
     if sys.platform != "darwin" and not all(map(shutil.which, ("bwrap", "socat"))):
-        return Walls("it needs bubblewrap and socat (`sudo apt install bubblewrap socat`)")
+        return Walls(problem="it needs bubblewrap and socat (`sudo apt install bubblewrap socat`)")
     for walls in (Walls(), Walls(masked_proc=True)):  # containers hide parts of /proc
         done = subprocess.run([*walls.around([]), "true"], stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode == 0:
             return walls
-    return Walls(f"it cannot start ({one_line(os.fsdecode(done.stderr), 120)}); allow unprivileged user namespaces")
+    return Walls(
+        problem=f"it cannot start ({one_line(os.fsdecode(done.stderr), 120)}); allow unprivileged user namespaces"
+    )
 
 
 def package_caches() -> list[Path]:

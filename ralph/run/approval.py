@@ -1,90 +1,149 @@
-"""From an agent's COMPLETE to a commit that may join the merge queue."""
+"""From an agent's COMPLETE to a candidate for the merge queue: the guards, the hooks, the proof and the review."""
 
-from ralph.build.agent_worktree import Work
+import asyncio
+import functools
+
+from ralph.agents.blocks import review_block
+from ralph.build.review import ReviewSpec, review, review_prompt
 from ralph.checks import guards
+from ralph.checks.check import CheckSpec
 from ralph.checks.results import Result
-from ralph.git.repository import HOOK_BRANCH
-from ralph.run.checker import explained, require_green, summary, verify
-from ralph.run.lander import merge
-from ralph.run.review import review
-from ralph.run.run import AttemptFailed, Job
-from ralph.run.tdd import prove_tests_fail_first
-from ralph.store.events import Outcome, Phase
-from ralph.text import one_line, printable, some
+from ralph.ecosystems.base import Check, Kind
+from ralph.ecosystems.testfiles import is_test_path
+from ralph.git.patch import Change, Patch, changes, make_patch, part_of, unresolved
+from ralph.landing.commit import CommitSpec
+from ralph.landing.message import commit_message
+from ralph.run.attempt import Attempt, AttemptFailed, Candidate, Claim, rejection
+from ralph.run.calls import AgentCalls
+from ralph.run.checker import Checker
+from ralph.run.plan import Plan
+from ralph.run.specs import Specs
+from ralph.store.event_store import EventStore
+from ralph.store.events import Outcome, Phase, Purpose, WorkAccepted
+from ralph.text import one_line, some
 
-SUBJECT_WIDTH = 72
+REVIEW_READINGS = 2
 
 
-def land(job: Job, work: Work, claim: dict[str, str]) -> None:
-    git, on_trust = job.worker.worktree.git, job.record.accepted
-    changed = guards.changes(git, work.base, work.tree)
-    if job.record.had_conflict and (marked := guards.unresolved(git, work.base, work.tree)):
-        reason = f"conflict markers are left in {some(marked)}"
-        raise AttemptFailed(
-            Outcome.REJECTED, reason, f"The work cannot land: {reason}. Resolve them, keeping both sides."
+class Approver:
+    def __init__(self, plan: Plan, store: EventStore, specs: Specs, checker: Checker, calls: AgentCalls) -> None:
+        self._branch = plan.branch
+        self._settings = plan.settings
+        self._repository = plan.repository
+        self._git = plan.repository.git
+        self._store = store
+        self._specs = specs
+        self._checker = checker
+        self._calls = calls
+
+    async def approve(self, attempt: Attempt, patch: Patch, claim: Claim) -> Candidate:
+        changed = changes(self._git, patch.base, patch.tree)
+        paths = [change.path for change in changed]
+        self._require_resolved(attempt, patch)
+        if attempt.history.accepted:
+            self._store.record(WorkAccepted(story=attempt.story.id, findings=self._weakenings(attempt, changed)))
+            return Candidate(await self._commit(attempt, patch, claim), claim, paths, review="")
+        self._refuse_weakening(attempt, changed)
+        if not changed:
+            await self._require_proof_without_change(attempt, patch)
+        patch = await self._commit(attempt, patch, claim)
+        if changed and attempt.original.is_test_first(self._settings.tdd):
+            await self._require_tests_fail_first(attempt, patch, changed)
+        approval = await self._review(attempt, patch) if self._settings.review else ""
+        return Candidate(patch, claim, paths, approval)
+
+    def _require_resolved(self, attempt: Attempt, patch: Patch) -> None:
+        if attempt.history.had_conflict and (marked := unresolved(self._git, patch)):
+            reason = f"conflict markers are left in {some(marked)}"
+            feedback = f"The work cannot land: {reason}. Resolve them, keeping both sides."
+            raise AttemptFailed(Outcome.REJECTED, reason, feedback)
+
+    def _weakenings(self, attempt: Attempt, changed: list[Change]) -> list[str]:
+        if self._settings.allow_test_changes or attempt.original.allow_test_changes:
+            return []
+        return guards.weakenings(self._git, changed, self._store.state.required.enforced)
+
+    def _refuse_weakening(self, attempt: Attempt, changed: list[Change]) -> None:
+        acceptance = attempt.history.acceptance
+        findings = guards.beyond(self._weakenings(attempt, changed), acceptance.findings if acceptance else [])
+        if findings:
+            feedback = "\n- ".join(["Ralph rejected the work, because it weakens the checks:", *findings[:15]])
+            feedback += "\n\nUndo that. If the story really needs it, leave it and say COMPLETE again: "
+            feedback += "a person then decides."
+            raise AttemptFailed(Outcome.SUSPECT, f"it weakens the checks: {some(findings, 3)}", feedback)
+
+    async def _require_proof_without_change(self, attempt: Attempt, patch: Patch) -> None:
+        feedback = (
+            "The last call said COMPLETE but changed nothing. If the story is already implemented, add a test "
+            "that proves it. If it is not, implement it."
         )
-    if not on_trust:
-        _refuse_weakening(job, changed)
-    if not (changed or job.own_checks or on_trust):
-        raise _unproven("the agent says COMPLETE but changed nothing")
-    commit, tree = _commit(job, work, claim)
-    if not (changed or on_trust) and (fault := verify(job, tree, job.own_checks).fault):
-        raise _unproven(f"the agent changed nothing, and {summary(fault)}", explained(fault))
-    if changed and job.test_first and not on_trust:
-        prove_tests_fail_first(job, work.base, commit, changed, require_green(job, tree))
-    verdict = ""
-    if job.run.settings.review and not on_trust:
-        require_green(job, tree)
-        verdict = review(job, work.base, commit)
-    merge(job, Work(commit, tree, work.base), claim, [change.path for change in changed], verdict)
+        if not attempt.own_checks:
+            raise AttemptFailed(Outcome.UNCHANGED, "the agent says COMPLETE but changed nothing", feedback)
+        if fault := (await self._checker.verify(attempt, patch)).fault:
+            reason = f"the agent changed nothing, and {fault.summary}"
+            raise AttemptFailed(Outcome.UNCHANGED, reason, f"{feedback}\n\n{fault.explanation}")
 
+    async def _commit(self, attempt: Attempt, patch: Patch, claim: Claim) -> Patch:
+        story = attempt.story
+        message = commit_message(story, self._settings.commit_subject, claim.get("SUMMARY", ""))
+        has_hooks = self._repository.may_run_hooks()
+        if not (has_hooks or self._repository.signs_commits()):
+            return make_patch(self._git, patch.tree, patch.base, message)  # as `git commit` would, with no checkout
+        self._store.set_phase(story.id, Phase.COMMIT)
+        room = self._specs.room(patch.commit, story.id, with_setup=has_hooks)
+        spec = CommitSpec(room=room, patch=patch, message=message, branch=self._branch)
+        made = await self._checker.commit(spec, attempt.worker)
+        if isinstance(made, Result):
+            raise rejection(made)
+        return made
 
-def commit_message(job: Job, claim: dict[str, str] | None) -> str:
-    story, pattern = job.story, job.run.settings.commit_subject
-    if claim is None:
-        return f"Work on {story.id}\n"
-    subject = one_line(pattern.replace("{id}", story.id).replace("{title}", story.title), SUBJECT_WIDTH)
-    # A line of the agent's must not pass for Ralph's trailer.
-    lines = [line for line in printable(claim.get("SUMMARY", "")).splitlines() if "ralph-story:" not in line.lower()]
-    return "\n\n".join(filter(None, [subject, "\n".join(lines).replace("---", "—"), f"Ralph-Story: {story.id}\n"]))
-
-
-def _refuse_weakening(job: Job, changed: list[guards.Change]) -> None:
-    if job.run.settings.allow_test_changes or job.as_first_seen.allow_test_changes:
-        return
-    if found := guards.weakenings(job.worker.worktree.git, changed, job.run.policy.enforced):
-        raise AttemptFailed(
-            Outcome.SUSPECT,
-            f"it weakens the checks: {some(found, 3)}",
-            "\n- ".join(["Ralph rejected the work, because it weakens the checks:", *found[:15]])
-            + "\n\nUndo that. If the story really needs it, leave it and say COMPLETE again: a person then decides.",
+    async def _require_tests_fail_first(self, attempt: Attempt, patch: Patch, changed: list[Change]) -> None:
+        verdict = await self._checker.require_passing(attempt, patch)
+        tests = {change.path for change in changed if change.kind != "D" and is_test_path(change.path)}
+        if not tests:
+            raise _not_test_driven("it changes no test file")
+        # A linter that trips over a missing import proves nothing about the tests.
+        passed = [result for result in verdict.results.checks if result.passed and result.kind != Kind.LINT]
+        if not passed:
+            raise _not_test_driven("no check runs its tests")
+        self._store.set_phase(attempt.story.id, Phase.RED_PROOF)
+        attempt.worker.log.say("Checking the tests alone, which must fail.")
+        spec = CheckSpec(
+            room=self._specs.room(part_of(self._git, patch, tests).commit, attempt.story.id),
+            checks=[Check(command=result.command, kind=result.kind) for result in passed],
         )
+        results = await self._checker.run(spec, attempt.worker)
+        if not results.setup_failure and all(result.passed for result in results.checks):
+            raise _not_test_driven("its tests pass without its code")
+
+    async def _review(self, attempt: Attempt, patch: Patch) -> str:
+        """Returns a line for the record if the reviewer approves, and otherwise ends the attempt."""
+        await self._checker.require_passing(attempt, patch)
+        diff = self._git("diff-tree", "-r", "--find-renames", "--stat=200", "--patch", patch.base, patch.commit)
+        read_once = functools.partial(self._read_once, attempt, patch, review_prompt(attempt.story, diff))
+        for _ in range(REVIEW_READINGS):
+            if approval := await self._calls.retrying(attempt, read_once):
+                return approval
+        feedback = "The checks pass, but the review gave no verdict. Go over the criteria once more."
+        raise AttemptFailed(Outcome.REJECTED, "the review gave no readable verdict", feedback)
+
+    async def _read_once(self, attempt: Attempt, patch: Patch, prompt: str) -> str | None:
+        with self._calls.granted(attempt, Purpose.REVIEW) as call:
+            room = self._specs.room(patch.commit, attempt.story.id, with_setup=False)
+            spec = ReviewSpec(room=room, call=self._calls.spec(call, prompt))
+            answer = await asyncio.to_thread(review, spec, self._calls.worker(call))
+            self._calls.record(call, answer)
+        verdict, findings = review_block(*self._calls.require_answer(call, answer).messages)
+        if verdict == "REJECT":
+            feedback = f"The checks pass, but a reviewer found criteria that are not met:\n\n{findings}"
+            raise AttemptFailed(Outcome.REJECTED, f"the review rejected it: {one_line(findings, 200)}", feedback)
+        return f"approved by {call.agent.name}" if verdict == "APPROVE" else None
 
 
-def _unproven(reason: str, detail: str = "") -> AttemptFailed:
-    feedback = (
-        "The last call said COMPLETE but changed nothing. If the story is already implemented, add a test "
-        f"that proves it. If it is not, implement it.\n\n{detail}"
+def _not_test_driven(why: str) -> AttemptFailed:
+    return AttemptFailed(
+        Outcome.REJECTED,
+        f'not test-driven: {why} (a story opts out with "tdd": false)',
+        f"Ralph rejected the work, because {why}. Add a test that fails without this story's code and passes "
+        "with it. If the story cannot have one, answer BLOCKED and say why.",
     )
-    return AttemptFailed(Outcome.UNCHANGED, reason, feedback.strip())
-
-
-def _commit(job: Job, work: Work, claim: dict[str, str]) -> tuple[str, str]:
-    job.phase(Phase.COMMIT)
-    if failure := job.bench.setup():  # hooks need what a changed manifest now asks for
-        raise AttemptFailed(
-            Outcome.REJECTED, summary(failure), f"Setup does not work with this change. {explained(failure)}"
-        )
-    if not job.worker.worktree.has_commit_hooks():
-        return work.commit, work.tree  # `git commit` would only make the same commit again
-    with job.run.check_lock:  # hooks often run the tests
-        branch = f"{job.run.branch.name}{HOOK_BRANCH}{job.worker.number}"
-        made = job.bench.commit(work, commit_message(job, claim), branch)
-    if isinstance(made, Result):
-        last_words = one_line(made.output.rpartition("\n")[2], 120)
-        raise AttemptFailed(
-            Outcome.REJECTED,
-            f"the commit was refused, by a git hook or by git: {last_words}",
-            f"Ralph committed the work with the repository's hooks, and {explained(made)}",
-        )
-    return made

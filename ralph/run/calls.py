@@ -1,144 +1,186 @@
-"""Calling an agent within an attempt: through the gate, on the books, and again after a passing fault."""
+"""The runner's side of an agent call: within the limits, in the journal, and again after a transient fault."""
 
+import asyncio
+import contextlib
 import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
-from ralph.agents.base import Agent, FaultKind, Mode, Reply, Request
-from ralph.build.call import TRIES, Answer, call, despite_passing_faults
-from ralph.git.branch import AGENT
-from ralph.process.command_line import placed_commands
-from ralph.run.limits import Go
-from ralph.run.plan import reading_mode
-from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import CallEnded, CallStarted, Circuit, Outcome, Purpose
+import tenacity
+
+from ralph.agents.base import Agent, FaultKind, Reply, Request, Sandbox
+from ralph.build.call import TRIES, Answer, CallSpec, unavailable
+from ralph.process.worker import Worker
+from ralph.run.attempt import Attempt, AttemptFailed
+from ralph.run.limits import CallLimits, Go, note_quota
+from ralph.run.plan import Plan, reading_mode
+from ralph.store import events as e
+from ralph.store.backlog import Backlog
+from ralph.store.event_store import EventStore
+from ralph.store.events import Circuit, Outcome, Purpose
 from ralph.text import duration, money
 
-RUNNERS = (
-    *(
-        "npm",
-        "npx",
-        "pnpm",
-        "yarn",
-        "bun",
-        "uv",
-        "poetry",
-        "pip install",
-        "pytest",
-        "python -m pytest",
-        "python3 -m pytest",
-        "ruff",
-    ),
-    *("mypy", "python manage.py", "composer", "php artisan", "vendor/bin/phpunit", "vendor/bin/pest", "cargo"),
-    *("go", "make", "bundle", "bin/rails", "mvn", "./gradlew", "dotnet", "mix"),
-    *(f"git {verb}" for verb in ("status", "diff", "log", "show", "blame", "grep", "ls-files", "rev-parse")),
-)
+T = TypeVar("T")
 
 
-def committer(job: Job) -> str:
-    return f"{AGENT} {job.run.project.name} {job.log.path.name.partition('-')[0]}"
+@dataclass(frozen=True)
+class Call:
+    attempt: Attempt
+    purpose: Purpose
+    agent: Agent
+    model: str | None
+    budget: float | None
 
 
-def consult(job: Job, purpose: Purpose, prompt: str, context: Path | None = None) -> Answer | None:
-    """None if the gate allows no call just now."""
-    run = job.run
-    saved = job.log.save_prompt(prompt, purpose)
-    tries = 1 if run.state.circuit.state == Circuit.HALF_OPEN else TRIES
-
-    def pause(seconds: float) -> None:
-        job.log.say(f"A passing fault; trying again in {duration(seconds)}.")
-        job.cancelled.wait(seconds)
-
-    return despite_passing_faults(
-        lambda: _call_once(job, purpose, saved, context), tries, run.settings.retry_seconds, pause
-    )
+class TransientFault(AttemptFailed):
+    """The call is worth making again at once."""
 
 
-def require_answer(job: Job, answer: Answer | None) -> Reply:
-    """Ends the attempt unless the agent gave a final answer."""
-    if answer is None:
-        raise AttemptFailed(Outcome.DEFERRED, "no call is allowed just now")
-    fault, plan = answer.reply.fault, job.run.plan
-    if answer.cancelled:
-        raise AttemptFailed(Outcome.INTERRUPTED, "interrupted")
-    if answer.timed_out and not fault:
-        limit = duration(job.run.settings.timeout * 60)
-        raise AttemptFailed(
-            Outcome.TIMED_OUT, f"timed out after {limit}", f"The last call was ended at its limit of {limit}."
+class AgentCalls:
+    def __init__(self, plan: Plan, store: EventStore, limits: CallLimits, backlog: Backlog) -> None:
+        self._plan = plan
+        self._settings = plan.settings
+        self._store = store
+        self._limits = limits
+        self._backlog = backlog
+        self.sandbox = Sandbox()
+        """What preflight found out about this machine."""
+
+    async def retrying(self, attempt: Attempt, once: Callable[[], Awaitable[T]]) -> T:
+        async def pause(seconds: float) -> None:
+            attempt.worker.log.say(f"A temporary fault; trying again in {duration(seconds)}.")
+            await asyncio.to_thread(attempt.cancelled.wait, seconds)
+
+        is_probe = self._store.state.circuit.state == Circuit.HALF_OPEN
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(TransientFault),
+            stop=tenacity.stop_after_attempt(1 if is_probe else TRIES),
+            wait=tenacity.wait_exponential(self._settings.retry_seconds),
+            sleep=pause,
+            reraise=True,
         )
-    if not fault:
-        return answer.reply
-    match fault.kind:
-        case FaultKind.LIMIT:
-            raise AttemptFailed(Outcome.LIMITED, fault.message)
-        case FaultKind.TRANSIENT:
-            raise AttemptFailed(Outcome.OUTAGE, fault.message)
-        case FaultKind.BUDGET:
-            raise AttemptFailed(Outcome.INTERRUPTED, f"the call has spent its budget ({money(answer.reply.cost)})")
-        case FaultKind.CRASH:
-            raise AttemptFailed(Outcome.CRASHED, f"the agent failed: {fault.message}")
-    if answer.agent in plan.workers[1:]:
-        plan.workers.remove(answer.agent)
-        job.run.store.notice(f"Going on without the fallback. {answer.unavailable()}")
-        raise AttemptFailed(Outcome.INTERRUPTED, fault.message)
-    if job.story.model and job.story.model in fault.message:
-        raise AttemptFailed(Outcome.BLOCKED, f"its model cannot be used: {fault.message}")
-    raise answer.unavailable()
+        return await retrying(once)
 
+    @contextlib.contextmanager
+    def granted(self, attempt: Attempt, purpose: Purpose) -> Iterator[Call]:
+        """Ends the attempt if the limits allow no call just now."""
+        decision = self._limits.decide(self._plan.agents_for(purpose), time.time())
+        if not isinstance(decision, Go) or attempt.cancelled.is_set():
+            raise _deferral()
+        stories_left = sum(not story.done for story in self._backlog.document.stories)
+        budget = self._limits.grant(attempt.story.id, stories_left)
+        try:
+            yield Call(attempt, purpose, decision.agent, self._model(attempt, decision.agent, purpose), budget)
+        finally:
+            self._limits.release(attempt.story.id)
 
-def _call_once(job: Job, purpose: Purpose, prompt: Path, context: Path | None) -> Answer | None:
-    run, story = job.run, job.story.id
-    with run.store.lock:
-        decision = run.gate.decide(run.plan.workers if purpose == Purpose.WORK else run.plan.reviewers, time.time())
-        if not isinstance(decision, Go) or job.cancelled.is_set():
-            return None
-        left = sum(not other.done for other in run.backlog.document.stories)
-        agent, budget = decision.agent, run.gate.grant(story, left)
-        model = _model(job, agent, purpose)
-        run.store.record(CallStarted(story=story, agent=agent.name, model=model, purpose=purpose))
-    mode = run.mode if purpose == Purpose.WORK else reading_mode(agent, run.settings)
-    request = Request(
-        mode=mode,
-        folder=job.worker.worktree.path,
-        context=context,
-        model=model,
-        commands=_allowed_commands(job) if mode == Mode.EDITS else [],
-        allow=run.settings.allow,
-        tools=run.settings.tools,
-        sandbox=run.sandbox,
-        budget=budget,
-        command_seconds=run.settings.check_timeout * 60,
-    )
-    env = job.bench.env() | {"GIT_COMMITTER_NAME": committer(job)}
-    seconds = run.settings.timeout * 60
-    answer = call(
-        agent, request, prompt, shell=job.worker.shell, env=env, log=job.log, seconds=seconds, stop=job.cancelled.is_set
-    )
-    reply = answer.reply
-    job.denied += reply.denied
-    with run.store.lock:
-        run.gate.settle(story, agent, reply)
-        run.store.record(
-            CallEnded(story=story, cost=reply.cost, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
+    def spec(self, call: Call, prompt: str, context: Path | None = None, commands: Sequence[str] = ()) -> CallSpec:
+        settings = self._settings
+        works = call.purpose == Purpose.WORK
+        request = Request(
+            mode=self._store.state.permissions if works else reading_mode(call.agent, settings),
+            context=context,
+            model=call.model,
+            commands=list(commands),
+            allow=settings.allow,
+            tools=settings.tools,
+            sandbox=self.sandbox,
+            budget=call.budget,
+            command_seconds=settings.check_timeout * 60,
         )
-    return answer
+        return CallSpec(
+            agent=call.agent.name,
+            agent_command=settings.agent_command,
+            request=request,
+            prompt=prompt,
+            seconds=settings.timeout * 60,
+        )
+
+    def worker(self, call: Call) -> Worker:
+        """The attempt's worker, which asks the runner's thread once more before it starts the agent."""
+        loop = asyncio.get_running_loop()
+
+        def may_call() -> bool:
+            return asyncio.run_coroutine_threadsafe(self._begin(call), loop).result()
+
+        return replace(call.attempt.worker, may_call=may_call)
+
+    def record(self, call: Call, answer: Answer | None) -> None:
+        if not answer:
+            return
+        reply = answer.reply
+        call.attempt.denied += reply.denied
+        note_quota(call.agent.name, reply)
+        self._store.record(
+            e.CallEnded(
+                story=call.attempt.story.id,
+                cost=reply.cost,
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+            )
+        )
+
+    def require_answer(self, call: Call, answer: Answer | None) -> Reply:
+        """Ends the attempt unless the agent gave a final answer."""
+        if answer is None:
+            raise _deferral()
+        if answer.cancelled:
+            raise AttemptFailed(Outcome.INTERRUPTED, "interrupted")
+        fault = answer.reply.fault
+        if not fault and answer.timed_out:
+            limit = duration(self._settings.timeout * 60)
+            feedback = f"The last call was ended at its limit of {limit}."
+            raise AttemptFailed(Outcome.TIMED_OUT, f"timed out after {limit}", feedback)
+        if not fault:
+            return answer.reply
+        match fault.kind:
+            case FaultKind.LIMIT:
+                raise AttemptFailed(Outcome.LIMITED, fault.message)
+            case FaultKind.TRANSIENT:
+                failure = TransientFault if answer.worth_retrying else AttemptFailed
+                raise failure(Outcome.OUTAGE, fault.message)
+            case FaultKind.BUDGET:
+                raise AttemptFailed(Outcome.INTERRUPTED, f"the call has spent its budget ({money(answer.reply.cost)})")
+            case FaultKind.CRASH:
+                raise AttemptFailed(Outcome.CRASHED, f"the agent failed: {fault.message}")
+            case FaultKind.UNAVAILABLE:
+                raise self._unavailable(call, fault.message)
+
+    async def _begin(self, call: Call) -> bool:
+        if call.attempt.cancelled.is_set() or not isinstance(self._limits.decide([call.agent], time.time()), Go):
+            return False
+        story = call.attempt.story.id
+        self._store.record(e.CallStarted(story=story, agent=call.agent.name, model=call.model, purpose=call.purpose))
+        return True
+
+    def _unavailable(self, call: Call, message: str) -> Exception:
+        error = unavailable(call.agent, message)
+        if self._is_fallback(call.agent):
+            if call.agent.name not in self._store.state.dropped_fallbacks:
+                self._store.record(e.FallbackDropped(agent=call.agent.name))
+                self._store.notice(f"Going on without the fallback. {error}")
+            return AttemptFailed(Outcome.INTERRUPTED, message)
+        own_model = call.attempt.story.model
+        if own_model and own_model in message:
+            return AttemptFailed(Outcome.BLOCKED, f"its model cannot be used: {message}")
+        return error
+
+    def _is_fallback(self, agent: Agent) -> bool:
+        return agent in self._plan.builders[1:]
+
+    def _model(self, attempt: Attempt, agent: Agent, purpose: Purpose) -> str | None:
+        settings = self._settings
+        if self._is_fallback(agent):
+            return settings.fallback_model
+        if purpose == Purpose.REVIEW:
+            return settings.review_model or (settings.model if agent.name == settings.agent else None)
+        ladder = list(dict.fromkeys(filter(None, (settings.model, *settings.escalate))))
+        if own := attempt.story.model:
+            ladder = ladder[ladder.index(own) :] if own in ladder else [own]
+        return ladder[min(attempt.history.failures, len(ladder) - 1)] if ladder else None
 
 
-def _model(job: Job, agent: Agent, purpose: Purpose) -> str | None:
-    settings, workers = job.run.settings, job.run.plan.workers
-    if agent in workers[1:]:
-        return settings.fallback_model
-    if purpose == Purpose.REVIEW:
-        return settings.review_model or (settings.model if agent.name == workers[0].name else None)
-    ladder = [model for model in (settings.model, *settings.escalate) if model]
-    if job.story.model:
-        ladder = ladder[ladder.index(job.story.model) :] if job.story.model in ladder else [job.story.model]
-    ladder = list(dict.fromkeys(ladder))
-    return ladder[min(job.record.failures, len(ladder) - 1)] if ladder else None
-
-
-def _allowed_commands(job: Job) -> list[str]:
-    run = job.run
-    lines = [*run.policy.checks, *job.own_checks, *run.policy.setup_for(job.bench.declared())]
-    own = [*lines, *(" ".join(words) for line in lines for _, words in placed_commands(line))]
-    allowed = [rule[5:-1].removesuffix("*").rstrip(": ") for rule in run.settings.allow if rule.startswith("Bash(")]
-    return list(dict.fromkeys(filter(None, [*own, *RUNNERS, *allowed])))
+def _deferral() -> AttemptFailed:
+    return AttemptFailed(Outcome.DEFERRED, "no call is allowed just now")

@@ -1,97 +1,77 @@
-"""Running the checks on the commit that a worktree holds."""
+"""The runner's side of checking: it hands specs to workers, and judges what comes back."""
 
+import asyncio
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from ralph.checks.results import Result, Verdict
-from ralph.ecosystems.detect import Check, Kind
-from ralph.errors import Exit, RalphError
-from ralph.run.run import AttemptFailed, Job
-from ralph.store.events import Outcome, Phase
-from ralph.text import fenced, one_line
+from ralph.checks.check import CheckSpec, check
+from ralph.checks.required import RequiredChecks
+from ralph.checks.results import Result, Results
+from ralph.checks.verdict import Verdict, judge
+from ralph.git.patch import Patch
+from ralph.landing.commit import CommitSpec, commit
+from ralph.landing.merge_queue import Entry
+from ralph.process.worker import Worker
+from ralph.run.attempt import Attempt, rejection
+from ralph.run.specs import Specs
+from ralph.store.event_store import EventStore
+from ralph.store.events import ChecksChanged, Phase
+
+KEPT_RESULTS = 200
 
 
-@dataclass
-class Round:
-    tree: str
-    results: dict[Check, Result]
-    fault: Result | None = None
+class Checker:
+    def __init__(self, specs: Specs, store: EventStore, serial: bool) -> None:
+        self._specs = specs
+        self._store = store
+        self._turn = asyncio.Lock() if serial else contextlib.nullcontext()
+        self._passed: dict[tuple[str, ...], Results] = {}
+        """By tree and commands, so that no tree is checked twice."""
 
     @property
-    def passed(self) -> list[Check]:
-        return [check for check, result in self.results.items() if result.verdict == Verdict.PASSED]
+    def _required(self) -> RequiredChecks:
+        return self._store.state.required
 
+    async def run(self, spec: CheckSpec, worker: Worker) -> Results:
+        async with self._turn:
+            return await asyncio.to_thread(check, spec, worker)
 
-def verify(job: Job, tree: str, own_checks: Sequence[str] = ()) -> Round:
-    """Stops at the first fault. A tree that has passed these checks is not checked again."""
-    run, policy = job.run, job.run.policy
-    checks = policy.for_tree(job.bench.declared())
-    checks += [Check(command, Kind.STORY) for command in own_checks]
-    key = (tree, *(check.command for check in checks))
-    if (known := run.rounds.get(key)) is not None:
-        return Round(
-            tree, known, next((result for check, result in known.items() if policy.faults(check, result)), None)
-        )
-    job.phase(Phase.CHECKS)
-    if failure := job.bench.setup():
-        return Round(tree, {}, failure)
-    results: dict[Check, Result] = {}
-    try:
-        for check in checks:
-            result = next((r for c, r in results.items() if c.command == check.command), None) or run_check(job, check)
-            if policy.faults(check, result):
-                return Round(tree, results, result)
-            results[check] = replace(result, output="") if result.verdict == Verdict.PASSED else result
-    finally:
-        job.bench.tidy()
-    run.rounds[key] = results
-    return Round(tree, results)
+    async def commit(self, spec: CommitSpec, worker: Worker) -> Patch | Result:
+        async with self._turn:  # hooks often run the tests
+            return await asyncio.to_thread(commit, spec, worker)
 
+    async def verify(self, attempt: Attempt, patch: Patch, entry: Entry | None = None) -> Verdict:
+        """With its entry in the merge queue, the checks are ended as soon as that goes stale."""
+        worker = attempt.worker
+        if entry:
+            worker = replace(worker, stop=lambda: entry.is_stale or attempt.worker.stop())
+        return await self._verify(attempt.story.id, patch.commit, patch.tree, attempt.own_checks, worker)
 
-def require_green(job: Job, tree: str) -> Round:
-    outcome = verify(job, tree, job.own_checks)
-    if outcome.fault:
-        raise rejection(outcome.fault)
-    return outcome
+    async def verify_tip(self, attempt: Attempt, tip: str, tree: str) -> Verdict:
+        return await self._verify(attempt.story.id, tip, tree, (), attempt.worker)
 
+    async def require_passing(self, attempt: Attempt, patch: Patch) -> Verdict:
+        verdict = await self.verify(attempt, patch)
+        if verdict.fault:
+            raise rejection(verdict.fault)
+        return verdict
 
-def rejection(failure: Result) -> AttemptFailed:
-    return AttemptFailed(Outcome.REJECTED, summary(failure), f"The last call said COMPLETE, but {explained(failure)}")
+    def learn(self, results: Results, starting_from: RequiredChecks | None = None) -> None:
+        """From a commit that is now the branch's tip."""
+        required = (starting_from or self._required).after(results)
+        if required != self._required:
+            self._store.record(ChecksChanged(required=required))
 
-
-def run_check(job: Job, check: Check) -> Result:
-    with job.run.check_lock:
-        result = job.bench.check(check.command)
-    job.log.say(f"Check `{one_line(check.command)}`: {result.verdict}")
-    return result
-
-
-def sound_tip(job: Job) -> str:
-    """The branch's tip. If it has commits that Ralph has not checked, they are checked first."""
-    run, worktree = job.run, job.worker.worktree
-    with run.queue.lock:
-        tip = run.branch.current()
-    worktree.create(tip)
-    if tip in run.sound_tips:
-        return tip
-    worktree.checkout(tip)
-    outcome = verify(job, worktree.git.tree_of(tip))
-    if outcome.fault:
-        raise RalphError(
-            f"{run.branch.name} has new commits, up to {tip[:12]}, on which {summary(outcome.fault)}:\n"
-            f"{outcome.fault.output}\nMend the branch, then start again.",
-            Exit.STORIES_LEFT,
-        )
-    with run.queue.lock:
-        run.policy.learn(outcome.results)
-        run.sound_tips[tip] = outcome.tree
-    return tip
-
-
-def summary(failure: Result) -> str:
-    what = "found nothing to run" if failure.verdict == Verdict.ABSENT else f"failed (exit {failure.exit_code})"
-    return f"`{one_line(failure.command, 120)}` {what}"
-
-
-def explained(failure: Result) -> str:
-    return f"{summary(failure)}:\n\n{fenced(failure.output or '(no output)')}"
+    async def _verify(self, story: str, commit: str, tree: str, own: Sequence[str], worker: Worker) -> Verdict:
+        spec = self._specs.check(commit, self._required, story, own)
+        key = (tree, *(each.command for each in spec.checks))
+        if key in self._passed:
+            return judge(self._passed[key], self._required, own)
+        self._store.set_phase(story, Phase.CHECKS)
+        verdict = judge(await self.run(spec, worker), self._required, own)
+        if not verdict.fault:
+            self._passed[key] = verdict.results
+        if len(self._passed) > KEPT_RESULTS:
+            del self._passed[next(iter(self._passed))]
+        return verdict

@@ -1,141 +1,170 @@
-"""Taking a story's commit through the merge queue and onto the branch."""
+"""Taking candidates through the merge queue and onto the branch. Nothing else moves the branch during a run."""
 
-from ralph.build.agent_worktree import Work
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
 from ralph.checks.results import Result
-from ralph.errors import Cancelled
-from ralph.landing.merge_queue import Ticket
-from ralph.run.checker import Round, explained, rejection, require_green, sound_tip, summary, verify
-from ralph.run.run import AttemptFailed, Job, Run
-from ralph.store.events import Landed, Landing, Outcome, Phase
-from ralph.store.progress import Progress
-from ralph.text import clip, one_line, some
+from ralph.checks.verdict import Verdict
+from ralph.errors import Cancelled, Exit, RalphError
+from ralph.git.branch import Branch
+from ralph.git.patch import Patch
+from ralph.landing.merge_queue import Entry, MergeQueue
+from ralph.run.attempt import Attempt, AttemptFailed, Candidate, rejection
+from ralph.run.builder import replay_onto
+from ralph.run.checker import Checker
+from ralph.run.plan import Plan
+from ralph.run.specs import Specs
+from ralph.store.backlog import Backlog
+from ralph.store.event_store import EventStore
+from ralph.store.events import Landed, Landing, Outcome, Phase, TipVerified
+from ralph.store.progress import note_landing
+from ralph.text import one_line, some
+
+MAX_LISTED_FILES = 100
+_TICK_SECONDS = 0.1
 
 
-def merge(job: Job, work: Work, claim: dict[str, str], paths: list[str], review: str) -> None:
-    queue, worktree = job.run.queue, job.worker.worktree
+class Lander:
+    def __init__(
+        self, plan: Plan, branch: Branch, store: EventStore, backlog: Backlog, specs: Specs, checker: Checker
+    ) -> None:
+        self._progress = plan.project.progress
+        self._repository = plan.repository
+        self._branch = branch
+        self._store = store
+        self._backlog = backlog
+        self._specs = specs
+        self._checker = checker
+        self._queue = MergeQueue()
+        self._joining = asyncio.Lock()
+        self._moving = asyncio.Lock()
+        self._queue_changed = asyncio.Event()
 
-    def build_on(parent: str) -> tuple[str, list[str]]:
-        if parent != work.base:
-            return worktree.replay(work.commit, parent)
-        worktree.checkout(work.commit)
-        return work.commit, []
+    async def verified_tip(self, attempt: Attempt) -> str:
+        """The branch's tip. If it has commits that Ralph has not checked, they are checked first."""
+        async with self._moving:
+            tip = self._branch.look()
+        if tip == self._store.state.verified_tip:
+            return tip
+        verdict = await self._checker.verify_tip(attempt, tip, self._repository.git.tree_of(tip))
+        if verdict.fault:
+            raise RalphError(
+                f"{self._branch.name} has new commits, up to {tip[:12]}, on which {verdict.fault.summary}:\n"
+                f"{verdict.fault.output}\nFix the branch, then start again.",
+                Exit.STORIES_LEFT,
+            )
+        if tip == self._branch.tip:  # or a story has landed on it meanwhile, and knows better
+            self._checker.learn(verdict.results)
+            self._store.record(TipVerified(commit=tip))
+        return tip
 
-    while True:
-        with queue.place(build_on) as ticket:
-            tree = work.tree if ticket.commit == work.commit else worktree.git.tree_of(ticket.commit)
-            outcome = None if ticket.conflicts else _verify_unless_stale(job, ticket, tree)
-            if outcome and outcome.fault:
-                queue.leave(ticket)
-            if ticket.ahead:
-                job.phase(Phase.QUEUE)
-            if not queue.wait_for_turn(ticket, job.cancelled.is_set):
-                continue  # the failure was ahead: a new check, but no attempt
-            if outcome and not outcome.fault:
-                outcome = verify(job, tree, job.own_checks)  # what landed meanwhile may have added checks
-            if not outcome or outcome.fault:
-                break
-            checks = list(dict.fromkeys(check.command for check in outcome.passed))
-            notes = _notes(job.story.notes, ticket.commit, checks, claim)
-            if _advance(
-                job,
-                ticket,
-                outcome,
-                Landing(
-                    story=job.story.id,
-                    commit=ticket.commit,
-                    checks=checks,
-                    files=paths[:100],
-                    notes=notes,
-                    review=review,
-                ),
-            ):
-                return
-        sound_tip(job)
-    raise _blame(job, work, ticket, outcome.fault if outcome else None)
+    async def land(self, attempt: Attempt, candidate: Candidate) -> None:
+        """Joins the queue again whenever what it was built on has failed or moved. That costs no attempt."""
+        while True:
+            async with self._in_queue(attempt, candidate.patch) as (entry, conflicts):
+                verdict = None if conflicts else await self._verify_unless_stale(attempt, entry)
+                if not verdict or verdict.fault:
+                    self._drop(entry)  # at once, so that those behind need not wait
+                await self._wait_for_turn(attempt, entry)
+                if entry.is_stale:
+                    continue
+                if verdict and not verdict.fault:
+                    verdict = await self._checker.verify(attempt, entry.patch)  # what landed may have added checks
+                if not verdict:
+                    raise _conflict(conflicts)
+                if not verdict.fault and await self._advance(attempt, candidate, entry, verdict):
+                    return
+            # A person's commit on the branch may be what is wrong.
+            if await self.verified_tip(attempt) == entry.patch.base and verdict.fault:
+                raise await self._blame(attempt, candidate.patch, entry.patch.base, verdict.fault)
+
+    @contextlib.asynccontextmanager
+    async def _in_queue(self, attempt: Attempt, patch: Patch) -> AsyncIterator[tuple[Entry, list[str]]]:
+        async with self._joining:
+            ahead = self._queue.last
+            parent = ahead.patch.commit if ahead else self._branch.tip
+            conflicts: list[str] = []
+            if parent != patch.base:
+                replayed = await replay_onto(self._specs, attempt, patch, parent)
+                patch, conflicts = replayed.patch, replayed.conflicts
+            entry = Entry(patch, ahead)
+            if not conflicts:
+                self._queue.join(entry)
+        try:
+            yield entry, conflicts
+        finally:
+            self._drop(entry)
+
+    async def _verify_unless_stale(self, attempt: Attempt, entry: Entry) -> Verdict | None:
+        try:
+            return await self._checker.verify(attempt, entry.patch, entry)
+        except Cancelled:
+            if attempt.cancelled.is_set():
+                raise
+            return None
+
+    async def _wait_for_turn(self, attempt: Attempt, entry: Entry) -> None:
+        while entry.must_wait:
+            if attempt.cancelled.is_set():
+                raise Cancelled
+            self._store.set_phase(attempt.story.id, Phase.QUEUE)
+            self._queue_changed.clear()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._queue_changed.wait(), _TICK_SECONDS)
+
+    def _drop(self, entry: Entry) -> None:
+        self._queue.drop(entry)
+        self._queue_changed.set()
+
+    async def _advance(self, attempt: Attempt, candidate: Candidate, entry: Entry, verdict: Verdict) -> bool:
+        """False if someone else has moved the branch."""
+        landing = _landing(attempt, candidate, entry.patch.commit, verdict)
+        async with self._moving:
+            if self._branch.look() != entry.patch.base:
+                return False
+            self._store.record(landing)
+            # In a thread, since a filter in the user's checkout can stall it.
+            if not await asyncio.to_thread(self._branch.advance, landing.commit):
+                return False
+            self._queue.land(entry)
+            self._checker.learn(verdict.results)
+            note_landing(self._progress, landing, attempt.history)
+            self._backlog.mark_done(landing.story, landing.notes)
+            self._store.record(Landed(story=landing.story))
+        attempt.worker.log.note(f"Landed as {landing.commit[:12]}.")
+        return True
+
+    async def _blame(self, attempt: Attempt, patch: Patch, tip: str, fault: Result) -> AttemptFailed:
+        """A story that is sound by itself loses no attempt for what landed beside it."""
+        if tip == patch.base:
+            return rejection(fault)
+        await self._checker.require_passing(attempt, patch)
+        landed = self._repository.commits_between(patch.base, tip)
+        return AttemptFailed(
+            Outcome.CONFLICT,
+            f"{fault.summary} only together with what landed meanwhile",
+            "This story's work passes the checks alone, but not together with what has landed since it began:\n"
+            f"{landed}\nThe folder now holds both. Make them work together. {fault.explanation}",
+        )
 
 
-def conflict_note(job: Job, work: Work, tip: str, conflicts: list[str]) -> str:
-    landed = _landed(job, work.base, tip, conflicts) or _landed(job, work.base, tip, [])
-    return (
-        f"This story's work conflicts with what has landed since it began:\n{landed}\n"
-        f"The work is now on the new tip, with conflicts in {some(conflicts, 10)}. Between the markers, the HEAD "
-        "side is the landed code and the other side is this story's. Keep what both need, and remove the markers. "
-        "A binary, deleted or moved file has no markers: get this story's version with "
-        f"`git show {work.commit[:12]}:PATH`, and leave no file with a ~ in its name."
+def _conflict(paths: list[str]) -> AttemptFailed:
+    reason = f"it conflicts with the branch in {some(paths)}"
+    return AttemptFailed(Outcome.CONFLICT, reason, "The last call's work was finished, but could not be merged.")
+
+
+def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict) -> Landing:
+    how = f"passed {one_line(', '.join(verdict.passed), 200)}" if verdict.passed else "unchecked"
+    if verdict.failing:
+        how = f"unchecked, since {one_line(', '.join(verdict.failing), 200)} fails"
+    learned = one_line(candidate.claim.get("LEARNINGS", ""), 1000)
+    return Landing(
+        story=attempt.story.id,
+        commit=commit,
+        checks=verdict.passed,
+        failing=verdict.failing,
+        files=candidate.paths[:MAX_LISTED_FILES],
+        notes=f"{attempt.story.notes} Done in {commit[:12]}, {how}. {learned}".strip(),
+        review=candidate.review,
     )
-
-
-def write_progress(run: Run, landing: Landing) -> None:
-    """Safe to repeat, as recovery does."""
-    record, progress = run.state.histories[landing.story], Progress(run.project.progress)
-    if progress.mentions(landing.commit):
-        return
-    claim = record.claim or {}
-    facts = {
-        "Checks": ", ".join(landing.checks) or "none, so this story is unchecked",
-        "Summary": claim.get("SUMMARY", ""),
-        "Learnings": claim.get("LEARNINGS", ""),
-        "Undone or left out by Ralph": some(record.left_out),
-    }
-    heading = f"{landing.story} {record.attempts[-1].start.title}"
-    progress.add(heading, landing.commit, facts, landing.files, claim.get("PATTERNS", ""))
-
-
-def _verify_unless_stale(job: Job, ticket: Ticket, tree: str) -> Round | None:
-    job.bench.stop = lambda: ticket.stale or job.cancelled.is_set()
-    try:
-        return verify(job, tree, job.own_checks)
-    except Cancelled:
-        if job.cancelled.is_set():
-            raise
-        return None
-    finally:
-        job.bench.stop = job.cancelled.is_set
-
-
-def _advance(job: Job, ticket: Ticket, outcome: Round, landing: Landing) -> bool:
-    run = job.run
-    with run.queue.lock:
-        if run.branch.look() != ticket.parent:
-            return False
-        run.store.record(landing)
-        if not run.branch.advance(ticket.commit):
-            return False
-        ticket.landed = True
-        run.sound_tips[ticket.commit] = outcome.tree
-        run.policy.learn(outcome.results)
-        with run.store.lock:
-            write_progress(run, landing)
-            run.backlog.mark(landing.story, True, landing.notes)
-            run.store.record(Landed(story=landing.story))
-    job.log.note(f"Landed as {ticket.commit[:12]}.")
-    return True
-
-
-def _blame(job: Job, work: Work, ticket: Ticket, fault: Result | None) -> AttemptFailed:
-    """A story that is sound by itself loses no attempt for what landed beside it."""
-    if fault is None:
-        reason = f"it conflicts with the branch in {some(ticket.conflicts)}"
-        return AttemptFailed(Outcome.CONFLICT, reason, "The last call's work was finished, but could not be merged.")
-    if ticket.parent == work.base:
-        return rejection(fault)
-    job.worker.worktree.checkout(work.commit)
-    require_green(job, work.tree)
-    return AttemptFailed(
-        Outcome.CONFLICT,
-        f"{summary(fault)} only together with what landed meanwhile",
-        "This story's work passes the checks alone, but not together with what has landed since it began:\n"
-        f"{_landed(job, work.base, ticket.parent, [])}\nThe folder now holds both. Make them work together. "
-        f"{explained(fault)}",
-    )
-
-
-def _landed(job: Job, base: str, tip: str, paths: list[str]) -> str:
-    log = ("--literal-pathspecs", "log", "-n6", "--no-show-signature", "--format=- %h %s", f"{base}..{tip}")
-    return clip(job.worker.worktree.git(*log, "--", *paths[:50]), 500)
-
-
-def _notes(earlier: str, commit: str, checks: list[str], claim: dict[str, str]) -> str:
-    how = f"passed {one_line(', '.join(checks), 200)}" if checks else "unchecked"
-    learned = one_line(claim.get("LEARNINGS", ""), 1000)
-    return f"{earlier} Done in {commit[:12]}, {how}. {learned}".strip()

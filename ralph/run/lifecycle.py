@@ -1,97 +1,174 @@
-"""A run from its locks to its last event."""
+"""A run from its locks to its last event, and the steps that each of its attempts takes."""
 
+import asyncio
 import contextlib
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+from ralph.agents.base import Mode
 from ralph.errors import Cancelled, Exit, RalphError
+from ralph.git.branch import Branch
 from ralph.process.awake import kept_awake
+from ralph.run.approval import Approver
+from ralph.run.attempt import Attempt
 from ralph.run.breaker import Breaker
-from ralph.run.limits import Halt
+from ralph.run.builder import Builder
+from ralph.run.calls import AgentCalls
+from ralph.run.checker import Checker
+from ralph.run.lander import Lander
+from ralph.run.limits import CallLimits, Halt, Interrupts
 from ralph.run.plan import Plan
-from ralph.run.pool import Crew
-from ralph.run.preflight import preflight
+from ralph.run.pool import Show, WorkerPool
+from ralph.run.preflight import Preflight
 from ralph.run.recovery import drop_landed_work, recover
-from ralph.run.run import Run, Show
-from ralph.run.runner import Interrupts, Runner
+from ralph.run.runner import TICK_SECONDS, Runner
+from ralph.run.specs import Specs
 from ralph.store import events as e
 from ralph.store import locks
 from ralph.store.backlog import Backlog, trusted_prd
 from ralph.store.event_store import EventStore, Listener
 from ralph.store.events import RunStatus
+from ralph.store.project import worktrees_home
 from ralph.store.status_writer import StatusWriter
 
 
-def run_project(
-    plan: Plan, listeners: Iterable[Listener], show: Show, interrupts: Interrupts, *, calls_agents: bool = True
-) -> Halt:
-    """Without `calls_agents`, only work that a person has accepted is landed."""
+def run_project(plan: Plan, listeners: Iterable[Listener], show: Show, interrupts: Interrupts) -> Halt:
     project = plan.project
     with locks.hold_project(project), locks.hold_branch(project, plan.branch), kept_awake():
         project.make_runtime()
-        breaker = Breaker(plan.settings)
-        store = EventStore(project, [breaker.observe])
+        return asyncio.run(Run(plan, listeners, show, interrupts).execute())
+
+
+class Run:
+    """Puts the parts together. Each is given what it needs, and none is given this."""
+
+    def __init__(self, plan: Plan, listeners: Iterable[Listener], show: Show, interrupts: Interrupts) -> None:
+        project, settings = plan.project, plan.settings
+        breaker = Breaker(settings)
+        store = EventStore(project, replay_to=[breaker.observe])
         store.listeners += listeners
-        run = Run(plan, store, _open_backlog(plan, store), show)
-        crashed, red_before = bool(store.state.run and not store.state.ended), store.state.red
-        refs = plan.repository.refs()
-        store.record(
-            e.RunStarted(pid=os.getpid(), branch=plan.branch, jobs=plan.settings.jobs, max_calls=plan.settings.calls)
+        backlog = Backlog(project, trusted_prd(project, store.state), store.state, store.record)
+        limits = CallLimits(settings, store.state, interrupts)
+        plan.repository.git = replace(
+            plan.repository.git, seconds=settings.check_timeout * 60, abort=limits.must_end_now
         )
-        crew = Crew(run)
-        runner = Runner(run, crew, breaker, interrupts, calls_agents)
-        with StatusWriter(project, store, run.backlog):
-            halt = Halt(RunStatus.ERROR, "a bug in Ralph", Exit.BUG)
-            try:
-                recover(run, crashed)
-                halt = _work(run, crew, runner, calls_agents, must_check=bool(red_before))
-            except Cancelled:
-                halt = runner.halt() or Halt(RunStatus.STOPPED, "stopped on request")
-            except RalphError as error:
-                halt = Halt(RunStatus.ERROR, str(error), error.exit_code)
-            except OSError as error:
-                halt = Halt(RunStatus.ERROR, f"{error}. Mend that and start again; no work is lost.", Exit.STORIES_LEFT)
-            finally:
-                crew.dismiss()
-                with contextlib.suppress(OSError):  # on a full disk this is a crash, which the next run mends
-                    _close(run, halt, refs, red_before)
+        specs = Specs(plan.repository, settings, project.name)
+        checker = Checker(specs, store, serial=settings.serial_checks)
+
+        self._plan = plan
+        self._store = store
+        self._backlog = backlog
+        self._limits = limits
+        self._status = StatusWriter(project, store.state, backlog)
+        self._branch = Branch(plan.repository, plan.branch, worktrees_home(), store.notice)
+        self._pool = WorkerPool(project, settings.max_log_mb, show, limits.must_end_now)
+        self._calls = AgentCalls(plan, store, limits, backlog)
+        self._preflight = Preflight(plan, self._branch, store, specs, checker, self._pool)
+        self._builder = Builder(plan, store, backlog, specs, self._calls)
+        self._approver = Approver(plan, store, specs, checker, self._calls)
+        self._lander = Lander(plan, self._branch, store, backlog, specs, checker)
+        self._runner = Runner(plan, store, backlog, limits, breaker, self._pool, self._attempt)
+        store.listeners.append(self._status.hear)
+
+    async def execute(self) -> Halt:
+        state = self._store.state
+        settings = self._plan.settings
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(settings.jobs + 2))
+        crashed_on = state.run.branch if state.run and not state.ended else None
+        refs = self._plan.repository.refs()
+        self._store.record(_run_started(self._plan))
+        halt = Halt(RunStatus.ERROR, "a bug in Ralph", Exit.BUG)
+        try:
+            async with _every_tick(self._status.write_if_due):
+                halt = await self._work(crashed_on)
+        except Cancelled:
+            halt = self._limits.halt(time.time()) or Halt(RunStatus.STOPPED, "stopped on request")
+        except RalphError as error:
+            halt = Halt(RunStatus.ERROR, str(error), error.exit_code)
+        except OSError as error:
+            halt = Halt(RunStatus.ERROR, f"{error}. Fix that and start again; no work is lost.", Exit.STORIES_LEFT)
+        finally:
+            self._pool.shutdown()
+            with contextlib.suppress(OSError):  # on a full disk this is a crash, which the next run recovers from
+                self._close(halt, refs)
+            self._status.write(live=False)
         return halt
 
+    async def _attempt(self, attempt: Attempt) -> None:
+        tip = await self._lander.verified_tip(attempt)
+        patch, claim = await self._builder.finished_work(attempt, tip)
+        candidate = await self._approver.approve(attempt, patch, claim)
+        await self._lander.land(attempt, candidate)
 
-def _open_backlog(plan: Plan, store: EventStore) -> Backlog:
-    document = trusted_prd(plan.project, store.state)
-    for story in document.stories:
-        record = store.state.histories.get(story.id)
-        if record and record.landed and not story.done:
-            store.record(e.Reopened(story=story.id))  # before the copy is made, in which it would count as done
-    return Backlog(plan.project, document, store.notice)
+    async def _work(self, crashed_on: str | None) -> Halt:
+        plan, state = self._plan, self._store.state
+        async with _every_tick(self._runner.obey):  # so that `stop` is heard before the loop has begun
+            await recover(plan, self._store, self._backlog, self._builder, crashed_on)
+            self._backlog.refresh()
+            self._announce()
+            for story in list(state.histories):
+                self._runner.park_if_due(story)
+            startable = self._runner.startable()
+            required = state.required.for_new_run(plan.settings.checks, self._backlog.document.proposed_checks)
+            if not (startable or self._preflight.is_due(required)):
+                return self._runner.ending(None)
+            self._pool.grow(min(plan.settings.jobs, startable))
+            calls_agents = plan.calls_agents and startable > 0
+            self._calls.sandbox = await self._preflight.run(required, calls_agents, self._is_stopping)
+        return await self._runner.loop()
+
+    def _is_stopping(self) -> bool:
+        return bool(self._store.state.stop) or self._limits.must_end_now()
+
+    def _announce(self) -> None:
+        for notice in self._plan.notices:
+            self._store.notice(notice)
+        if self._store.state.paused:
+            name = self._plan.project.argument
+            self._store.notice(f"The project is paused. No call is made until `ralph resume {name}`.")
+
+    def _close(self, halt: Halt, refs_before: dict[str, str]) -> None:
+        plan, state = self._plan, self._store.state
+        with contextlib.suppress(RalphError, Cancelled):
+            if self._branch.tip:
+                self._branch.look()  # an interrupted agent may have left its own commits there
+            drop_landed_work(plan, state)
+        moved = []
+        with contextlib.suppress(RalphError, Cancelled):
+            moved = plan.repository.moved_since(refs_before, {plan.branch, *locks.branches_of(plan.project.root)})
+        self._backlog.refresh()
+        self._store.record(e.RunEnded(status=halt.status, reason=halt.reason, red=state.red, moved_refs=moved))
+        if not any(history.landing for history in state.histories.values()):
+            self._backlog.close()
 
 
-def _work(run: Run, crew: Crew, runner: Runner, calls_agents: bool, must_check: bool) -> Halt:
-    run.backlog.refresh()
-    for notice in run.plan.notices:
-        run.store.notice(notice)
-    if run.state.paused:
-        run.store.notice(f"The project is paused. No call is made until `ralph resume {run.project.argument}`.")
-    for story in list(run.state.histories):
-        runner.park_if_due(story)
-    startable = runner.startable()
-    if not (startable or must_check):
-        return runner.ending(None)
-    preflight(run, crew.hire(max(1, min(run.settings.jobs, startable))), runner.obey, calls_agents and startable > 0)
-    return runner.loop()
+def _run_started(plan: Plan) -> e.RunStarted:
+    settings = plan.settings
+    return e.RunStarted(
+        pid=os.getpid(),
+        branch=plan.branch,
+        jobs=settings.jobs,
+        max_calls=settings.calls,
+        permissions=Mode(settings.permissions),
+        story_cost_cap=settings.max_story_cost,
+        allow_red=settings.allow_red,
+    )
 
 
-def _close(run: Run, halt: Halt, refs: dict[str, str], red_before: list[str]) -> None:
-    with contextlib.suppress(RalphError):
-        if run.branch.tip:
-            run.branch.look()  # an interrupted agent may have left its own commits there
-        drop_landed_work(run)
-    moved = []
-    with contextlib.suppress(RalphError):
-        moved = run.plan.repository.moved_since(refs, {run.branch.name, *locks.branches_of(run.project.root)})
-    run.backlog.refresh()
-    red = run.policy.still_red() if run.state.ready else red_before
-    run.store.record(e.RunEnded(status=halt.status, reason=halt.reason, red=red, moved_refs=moved))
-    if not any(record.landing for record in run.state.histories.values()):
-        run.backlog.close()
+@contextlib.asynccontextmanager
+async def _every_tick(action: Callable[[], None]) -> AsyncIterator[None]:
+    async def repeat() -> None:
+        while True:
+            action()
+            await asyncio.sleep(TICK_SECONDS)
+
+    task = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await task

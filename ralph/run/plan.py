@@ -8,10 +8,12 @@ from typing import Any
 from ralph import agents, files
 from ralph.agents.base import Agent, Mode
 from ralph.errors import Exit, RalphError
+from ralph.git.command import Git, clean_environment
 from ralph.git.repository import Repository
 from ralph.prd import lint
+from ralph.process.supervisor import MARKER
 from ralph.store import locks, settings
-from ralph.store.events import Circuit
+from ralph.store.events import Circuit, Purpose
 from ralph.store.project import Project
 from ralph.store.settings import Settings
 from ralph.store.status import View
@@ -25,26 +27,31 @@ class Plan:
     view: View
     branch: str
     instructions: str
-    workers: list[Agent]
+    builders: list[Agent]
     """The agent, then its fallback."""
     reviewers: list[Agent]
+    calls_agents: bool
+    """Without that, only work that a person has accepted is landed."""
     notices: list[str] = field(default_factory=list)
 
     @property
     def all_agents(self) -> list[Agent]:
-        return self.workers + self.reviewers * self.settings.review
+        return self.builders + self.reviewers if self.settings.review else self.builders
 
-    def require_startable(self, *, calls_agents: bool = True, after_reset: bool = False) -> None:
+    def agents_for(self, purpose: Purpose) -> list[Agent]:
+        return self.builders if purpose == Purpose.WORK else self.reviewers
+
+    def require_startable(self, *, after_reset: bool = False) -> None:
         if pid := locks.live_pid(self.project):
             raise locks.already_running(self.project, pid)
         self.repository.require_identity()
-        if not calls_agents or all(story.done for story in self.view.document.stories):
+        if not self.calls_agents or all(story.done for story in self.view.document.stories):
             return
         circuit = self.view.state.circuit
         if circuit.state == Circuit.OPEN and not circuit.until and not after_reset:
             raise RalphError(
                 f"The circuit breaker of {self.project.name} is open: {circuit.reason}\n"
-                f"The log is {self.project.shown(self.project.logs / circuit.log)}.log. Mend the cause, then run "
+                f"The log is {self.project.shown(self.project.logs / circuit.log)}.log. Fix the cause, then run "
                 f"`ralph start {self.project.argument} --reset`.",
                 Exit.CIRCUIT_OPEN,
             )
@@ -53,16 +60,16 @@ class Plan:
 
     def require_login(self) -> None:
         """For a run that starts out of sight. In a terminal, the first call says the same as soon."""
-        agent = self.workers[0]
+        agent = self.builders[0]
         if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(os.environ) is False:
             raise logged_out(agent)
 
 
-def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
+def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = True) -> Plan:
     chosen = settings.load(project.root, project.folder, flags)
     view = View(project)
-    repository = Repository(project.root, marker=f"{project.key}:git:")
-    workers = [agents.load(name, chosen.agent_command) for name in (chosen.agent, chosen.fallback) if name]
+    repository = Repository(Git(project.root, clean_environment() | {MARKER: f"{project.key}:git:"}))
+    builders = [agents.load(name, chosen.agent_command) for name in (chosen.agent, chosen.fallback) if name]
     plan = Plan(
         project,
         chosen,
@@ -70,8 +77,9 @@ def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
         view,
         branch=chosen.branch or view.document.branch or f"ralph/{project.name}",
         instructions=files.read_text(project.prompt) if project.prompt else files.template("PROMPT.md"),
-        workers=workers,
-        reviewers=[agents.load(chosen.review_agent, chosen.agent_command)] if chosen.review_agent else workers,
+        builders=builders,
+        reviewers=[agents.load(chosen.review_agent, chosen.agent_command)] if chosen.review_agent else builders,
+        calls_agents=calls_agents,
         notices=list(lint.notices(view.document)),
     )
     if not chosen.branch and plan.branch in repository.default_branches():
@@ -81,7 +89,8 @@ def make_plan(project: Project, flags: dict[str, Any]) -> Plan:
         )
         plan.branch = f"ralph/{project.name}"
     repository.require_usable(plan.branch)
-    _require_honoured(plan)
+    if calls_agents:
+        _require_honoured(plan)
     stories = view.document.stories
     if chosen.jobs > 1 and len(stories) > 1 and not any(story.depends_on for story in stories):
         plan.notices.append("The PRD declares no dependencies, so its stories are taken as independent.")
@@ -109,14 +118,14 @@ def reading_mode(agent: Agent, chosen: Settings) -> Mode:
 
 def _require_honoured(plan: Plan) -> None:
     chosen = plan.settings
-    for agent in plan.workers:
+    for agent in plan.builders:
         if chosen.permissions not in agent.modes:
             choices = " or ".join(f'permissions = "{mode}"' for mode in agent.modes if mode != Mode.READ)
             raise RalphError(
                 f'The agent {agent.name!r} has no way to honour permissions = "{chosen.permissions}", and Ralph '
                 f"will not run it with wider rights unasked. Set {choices} in ralph.toml."
             )
-    for agent in plan.reviewers * chosen.review:
+    for agent in plan.reviewers if chosen.review else ():
         reading_mode(agent, chosen)
     for agent in plan.all_agents:
         if (chosen.max_cost or chosen.max_story_cost) and not agent.reports_cost:

@@ -1,90 +1,53 @@
-"""The workers: each attempt runs in its own thread, and its end comes back through one inbox."""
+"""The workers. Each has a number, two worktrees and a supervisor, and serves one attempt at a time."""
 
-import queue
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import contextlib
+from collections.abc import Callable, Iterator
 
-from ralph.logs import Pruner, log_name
-from ralph.prd.story import Story
-from ralph.run.attempt import attempt
-from ralph.run.run import Job, Run, Worker
-from ralph.store.events import AttemptEnded, AttemptStarted, Outcome
+from ralph.git.repository import Repository
+from ralph.git.worktree import Worktree
+from ralph.logs import Log, Pruner
+from ralph.process.shell import Shell
+from ralph.process.worker import Worker
+from ralph.store.project import Project, worktrees_home
 
-
-@dataclass
-class Shift:
-    story: Story
-    worker: Worker
-    log: str
-    needs_call: bool
-    cancelled: threading.Event = field(default_factory=threading.Event)
-    ended: AttemptEnded | None = None
-    error: BaseException | None = None
+Show = Callable[[str, str], None]
+"""Takes a story's id and a line of what its attempt is doing."""
 
 
-class Crew:
-    def __init__(self, run: Run) -> None:
-        self.shifts: dict[str, Shift] = {}
-        self._run = run
-        self._workers: list[Worker] = []
-        self._inbox: queue.SimpleQueue[Shift] = queue.SimpleQueue()
-        self._pruner = Pruner(run.project.logs, run.settings.max_log_mb)
+class WorkerPool:
+    def __init__(self, project: Project, max_log_mb: float, show: Show, abort: Callable[[], bool]) -> None:
+        self._project = project
+        self._max_log_mb = max_log_mb
+        self._show = show
+        self._abort = abort
+        self._shells: list[Shell] = []
+        self._busy: set[int] = set()
+        self._pruner = Pruner(project.logs, max_log_mb)
 
-    @property
-    def has_room(self) -> bool:
-        return len(self.shifts) < self._run.settings.jobs
+    def grow(self, size: int) -> None:
+        for number in range(len(self._shells), size):
+            self._shells.append(Shell(f"{self._project.key}:{number}:"))
 
-    @property
-    def about_to_call(self) -> int:
-        active = self._run.state.active
-        return sum(shift.needs_call and not active[name].called for name, shift in self.shifts.items())
-
-    def hire(self, number: int) -> list[Worker]:
-        self._workers += [Worker(self._run.plan, n) for n in range(len(self._workers), number)]
-        return self._workers
-
-    def launch(self, story: Story, needs_call: bool) -> None:
-        busy = [shift.worker for shift in self.shifts.values()]
-        worker = next(worker for worker in self.hire(len(busy) + 1) if worker not in busy)
-        shift = Shift(story, worker, log_name(self._run.state.attempt_count + 1, story.id), needs_call)
-        self._run.store.record(AttemptStarted(story=story.id, title=story.title, worker=worker.number, log=shift.log))
-        self.shifts[story.id] = shift
-        threading.Thread(target=self._work, args=(shift,), name=story.id, daemon=True).start()
-
-    def finished(self, seconds: float) -> Iterator[Shift]:
+    @contextlib.contextmanager
+    def worker(self, log_name: str, story: str, stop: Callable[[], bool]) -> Iterator[Worker]:
+        """The free one with the lowest number."""
+        self.grow(len(self._busy) + 1)
+        number = next(number for number in range(len(self._shells)) if number not in self._busy)
+        folder = worktrees_home() / f"{self._project.key}-{number}"
+        self._busy.add(number)
         try:
-            shift = self._inbox.get(timeout=seconds)
-            while True:
-                del self.shifts[shift.story.id]
-                self._pruner.add(shift.log)
-                yield shift
-                shift = self._inbox.get_nowait()
-        except queue.Empty:
-            return
+            with Log(self._project.logs, log_name, self._max_log_mb, lambda line: self._show(story, line)) as log:
+                yield Worker(number, folder, self._shells[number], log, stop, self._abort)
+        finally:
+            self._busy.remove(number)
+            self._pruner.add(log_name)
 
-    def cancel(self, story: str | None = None) -> None:
-        for name, shift in self.shifts.items():
-            if story in (None, name):
-                shift.cancelled.set()
+    def shutdown(self) -> None:
+        for shell in self._shells:
+            shell.close()
 
-    def dismiss(self) -> None:
-        self.cancel()
-        while self.shifts:
-            del self.shifts[self._inbox.get().story.id]
-        for worker in self._workers:
-            worker.shell.close()
 
-    def _work(self, shift: Shift) -> None:
-        run, story = self._run, shift.story
-        try:
-            with run.log(shift.log, story.id) as log:
-                bench = run.workbench(shift.worker, story.id, log, shift.cancelled.is_set)
-                record = run.state.histories[story.id]
-                shift.ended = attempt(Job(run, shift.worker, story, record, log, bench, shift.cancelled))
-        except BaseException as error:
-            shift.error = error
-            shift.ended = shift.ended or AttemptEnded(
-                story=story.id, outcome=Outcome.INTERRUPTED, reason="the run had to stop"
-            )
-        self._inbox.put(shift)
+def worktrees_of(project: Project, repository: Repository) -> list[Worktree]:
+    namesakes = worktrees_home().glob(f"{project.name}-{'[0-9a-f]' * 10}-*")
+    worktrees = (Worktree(repository.git, repository.common_dir, path) for path in sorted(namesakes))
+    return [worktree for worktree in worktrees if worktree.path.name.startswith(project.key) or worktree.is_orphaned()]

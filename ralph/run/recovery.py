@@ -1,77 +1,84 @@
-"""Picking up after an earlier run, however it ended."""
+"""Picking up after an earlier run, however it ended, and tidying up after this one."""
 
+import asyncio
 import difflib
 
-from ralph.build.agent_worktree import Loan
+from ralph.build.agent_worktree import AgentWorktree
+from ralph.git.repository import CONFLICT, work_ref
 from ralph.process.shell import sweep
-from ralph.run.lander import write_progress
-from ralph.run.run import Run, worktrees_of
-from ralph.store.events import Landed, Reopened, Replaced, WorkSaved
+from ralph.run.builder import Builder
+from ralph.run.plan import Plan
+from ralph.run.pool import worktrees_of
+from ralph.store.backlog import Backlog
+from ralph.store.event_store import EventStore
+from ralph.store.events import Landed, Replaced
+from ralph.store.progress import note_landing
+from ralph.store.state import State
 from ralph.text import some
 
 
-def recover(run: Run, crashed: bool) -> None:
-    if crashed:
-        sweep(f"{run.project.key}:")
-        run.plan.repository.remove_stale_locks(run.branch.name, run.project.name)
-    _save_stranded_work(run)
-    _finish_landings(run)
-    _forget_replaced_stories(run)
+async def recover(plan: Plan, store: EventStore, backlog: Backlog, builder: Builder, crashed_on: str | None) -> None:
+    """`crashed_on` is the branch of the last run, if that did not end in order."""
+    repository = plan.repository
+    if crashed_on:
+        await asyncio.to_thread(sweep, f"{plan.project.key}:")
+        repository.remove_ref_locks(f"refs/heads/{crashed_on}")
+    repository.remove_ref_locks(f"refs/ralph/{plan.project.name}/*")
+    await _save_stranded_work(plan, store, builder)
+    for branch in {plan.branch, crashed_on or plan.branch}:
+        repository.remove_hook_branches(branch)
+    _finish_landings(plan, store, backlog)
+    _forget_replaced_stories(plan, store, backlog)
 
 
-def reopen(run: Run, story: str) -> None:
-    run.store.record(Reopened(story=story))
-    run.backlog.mark(story, False)
-
-
-def drop_landed_work(run: Run) -> None:
+def drop_landed_work(plan: Plan, state: State) -> None:
     """Once a run, because deleting a ref takes as long as making a commit."""
-    git = run.plan.repository.git
-    landed = {run.work_ref(story) for story, record in run.state.histories.items() if record.landed}
-    present = git("for-each-ref", "--format=%(refname)", f"refs/ralph/{run.project.name}").split("\n")
-    git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in landed.intersection(present)))
+    name = plan.project.name
+    landed = {work_ref(name, story) for story, history in state.histories.items() if history.landed}
+    present = plan.repository.refs_matching(f"refs/ralph/{name}")
+    plan.repository.delete_refs(ref for ref in present if ref.partition(CONFLICT)[0] in landed)
 
 
-def _save_stranded_work(run: Run) -> None:
-    for worktree in worktrees_of(run.project, run.plan.repository):
-        if loan := Loan.outstanding(worktree):
-            ref = run.work_ref(loan.story)
-            work = loan.collect(run.fence, run.aside(loan.story), ref, f"Work on {loan.story}\n")
-            claim = run.state.histories[loan.story].claim
-            # It may have been resolving a conflict, so the markers are looked for to be safe.
-            run.store.record(
-                WorkSaved(
-                    story=loan.story, ref=ref, base=work.base, claim=claim, left_out=work.left_out, had_conflict=True
-                )
-            )
-            loan.end()
-            run.store.notice(f"Kept the interrupted work on {loan.story}.")
-        if not worktree.path.name.startswith(run.project.key):
+async def _save_stranded_work(plan: Plan, store: EventStore, builder: Builder) -> None:
+    for worktree in worktrees_of(plan.project, plan.repository):
+        agent_worktree = AgentWorktree(worktree)
+        if lease := agent_worktree.lease():
+            aside = builder.aside(lease.story)
+            work = await asyncio.to_thread(agent_worktree.collect, lease, builder.rules, aside)
+            claim = None if work.refused else store.state.histories[lease.story].claim
+            # Release 0.1.0 recorded a conflict only after the call.
+            builder.save(lease.story, work, claim, had_conflict=lease.setup is None)
+            agent_worktree.end()
+            copies = f" What git could not take is in {aside}." if work.refused else ""
+            store.notice(f"Kept the interrupted work on {lease.story}.{copies}")
+        if worktree.path.name.startswith(plan.project.key):
+            await asyncio.to_thread(worktree.clear)
+        else:
             worktree.remove()  # from before the repository was moved
 
 
-def _finish_landings(run: Run) -> None:
-    git = run.plan.repository.git
-    for story, record in list(run.state.histories.items()):
-        landing = record.landing
-        if landing and git.is_ancestor(landing.commit, f"refs/heads/{run.branch.name}"):
-            write_progress(run, landing)
-            run.backlog.catch_up(story, landing.notes)
-            run.store.record(Landed(story=story))
+def _finish_landings(plan: Plan, store: EventStore, backlog: Backlog) -> None:
+    for story, history in list(store.state.histories.items()):
+        landing = history.landing
+        if landing and plan.repository.git.is_ancestor(landing.commit, f"refs/heads/{plan.branch}"):
+            note_landing(plan.project.progress, landing, history)
+            backlog.catch_up(story, landing.notes)
+            store.record(Landed(story=story))
 
 
-def _forget_replaced_stories(run: Run) -> None:
+def _forget_replaced_stories(plan: Plan, store: EventStore, backlog: Backlog) -> None:
     """A new PRD often reuses the old one's ids. Its stories must not inherit the old work."""
-    git, replaced = run.plan.repository.git, []
-    for story in run.backlog.document.stories:
-        record = run.state.histories.get(story.id)
-        if story.done or not (record and record.attempts):
+    kept = []
+    for story in backlog.document.stories:
+        history = store.state.histories.get(story.id)
+        if story.done or not (history and history.attempts):
             continue
-        earlier = record.attempts[-1].start.title
-        if earlier != story.title and difflib.SequenceMatcher(None, earlier, story.title).ratio() < 0.5:
-            if record.work and (commit := git.resolve(record.work.ref)):
-                git("update-ref", kept := f"{record.work.ref}-{commit[:8]}", commit)
-                replaced.append(kept)
-            run.store.record(Replaced(story=story.id))
-    if replaced:
-        run.store.notice(f"Some ids now name other stories. The work on the old ones is kept on {some(replaced)}.")
+        earlier = history.attempts[-1].start.title
+        if earlier == story.title or difflib.SequenceMatcher(None, earlier, story.title).ratio() >= 0.5:
+            continue
+        if history.work and (commit := plan.repository.git.resolve(history.work.ref)):
+            kept.append(f"{history.work.ref}-{commit[:8]}")
+            plan.repository.save_ref(kept[-1], commit)
+        store.record(Replaced(story=story.id))
+    if kept:
+        store.notice(f"Some ids now name other stories. The work on the old ones is kept on {some(kept)}.")

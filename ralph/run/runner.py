@@ -1,80 +1,97 @@
-"""The loop."""
+"""The loop. It and all its attempts share one thread, so only workers run beside it, and they hold no state."""
 
-import signal
+import asyncio
+import contextlib
+import errno
+import shutil
+import threading
 import time
+from collections.abc import Awaitable, Callable
 
-from ralph.errors import Exit
+from ralph.errors import Cancelled, Exit
+from ralph.logs import log_name
 from ralph.prd.story import Story
+from ralph.run.attempt import Attempt, AttemptFailed
 from ralph.run.breaker import Breaker
-from ralph.run.limits import Go, Halt, Wait
-from ralph.run.pool import Crew, Shift
-from ralph.run.recovery import reopen
-from ralph.run.run import Run
+from ralph.run.limits import CallLimits, Go, Halt, Wait
+from ralph.run.plan import Plan
+from ralph.run.pool import WorkerPool
 from ralph.run.scheduler import Scheduler, parking
 from ralph.store import events as e
-from ralph.store.events import RunStatus
+from ralph.store.backlog import Backlog
+from ralph.store.event_store import EventStore
+from ralph.store.events import Outcome, Purpose, RunStatus
+from ralph.store.project import state_home
 from ralph.store.status import story_state
 from ralph.text import count, some
 
 TICK_SECONDS = 0.1
-
-
-class Interrupts:
-    """Set from a signal handler, where taking a lock could hang."""
-
-    number = 0
+FULL_DISK_BYTES = 100_000
+Steps = Callable[[Attempt], Awaitable[None]]
+"""Takes an attempt to its landing, or raises AttemptFailed."""
 
 
 class Runner:
-    def __init__(self, run: Run, crew: Crew, breaker: Breaker, interrupts: Interrupts, calls_agents: bool) -> None:
-        self._run, self._crew, self._breaker = run, crew, breaker
-        self._interrupts, self._calls_agents = interrupts, calls_agents
+    def __init__(
+        self,
+        plan: Plan,
+        store: EventStore,
+        backlog: Backlog,
+        limits: CallLimits,
+        breaker: Breaker,
+        pool: WorkerPool,
+        steps: Steps,
+    ) -> None:
+        self._plan = plan
+        self._settings = plan.settings
+        self._store = store
+        self._state = store.state
+        self._backlog = backlog
+        self._limits = limits
+        self._breaker = breaker
+        self._pool = pool
+        self._steps = steps
+        self._originals = dict(backlog.document.by_id)
+        self._running: dict[asyncio.Task[e.AttemptEnded], Attempt] = {}
         self._scheduled_for: object = None
         self._iterations = 0
 
-    def loop(self) -> Halt:
-        while True:
-            with self._run.store.lock:
-                self._run.backlog.refresh(repair=False)
+    async def loop(self) -> Halt:
+        try:
+            while True:
+                self._backlog.refresh(repair=False)
                 self.obey()
                 if change := self._breaker.verdict(time.time()):
-                    self._run.store.record(change)
+                    self._store.record(change)
                 held = self._dispatch()
-                if not self._crew.shifts and not isinstance(held, Wait):
+                if not self._running and not isinstance(held, Wait):
                     return self.ending(held)
                 self._announce(held)
-            for shift in self._crew.finished(TICK_SECONDS):
-                self._settle(shift)
+                for task in await self._finished():
+                    self._settle(task)
+        finally:
+            await self._end_attempts()
 
-    def obey(self) -> bool:
-        """Acts on requests and signals. Returns whether the run is to stop."""
-        run = self._run
-        for request in run.store.requests():
+    def obey(self) -> None:
+        """Acts on requests and signals."""
+        for request in self._store.requests():
             match request:
-                case e.Stop(now=True) | e.Reset():
-                    self._crew.cancel()
+                case e.Reset():
+                    self._cancel()
                 case e.Skip(story=story):
-                    self._crew.cancel(story)
-                case e.Retry(story=story) if run.state.histories[story].landed or self._is_done(story):
-                    reopen(run, story)
+                    self._cancel(story)
+                case e.Retry(story=story):
+                    self._backlog.reopen(story)
                     self._scheduled_for = None
-        if cut := bool(self._interrupts.number or time.time() >= run.gate.deadline):
-            self._crew.cancel()
-        return cut or bool(run.state.stop)
-
-    def halt(self) -> Halt | None:
-        if number := self._interrupts.number:
-            return Halt(RunStatus.STOPPED, f"stopped by {signal.Signals(number).name}", 128 + number)
-        return self._run.gate.halt(time.time())
+        if self._limits.must_end_now():
+            self._cancel()
 
     def ending(self, held: Halt | None) -> Halt:
-        run = self._run
-        run.backlog.refresh()
-        left = [story.id for story in run.backlog.document.stories if not story.done]
-        red = some(f"`{command}`" for command in run.policy.still_red())
-        if left:
-            return held or self.halt() or Halt(RunStatus.BLOCKED, f"{count(len(left), 'story')} left that cannot start")
-        if red:
+        self._backlog.refresh()
+        if left := sum(not story.done for story in self._backlog.document.stories):
+            blocked = Halt(RunStatus.BLOCKED, f"{count(left, 'story')} left that cannot start")
+            return held or self._limits.halt(time.time()) or blocked
+        if red := some(f"`{command}`" for command in self._state.red):
             return Halt(RunStatus.BLOCKED, f"every story is done, but {red} still fails")
         return Halt(RunStatus.COMPLETE, "", Exit.OK)
 
@@ -83,67 +100,118 @@ class Runner:
         return len(self._schedule().forecast(self._is_pending))
 
     def park_if_due(self, story: str) -> None:
-        run = self._run
-        if parked := parking(story, run.state.histories[story], run.settings, run.gate.story_cap):
-            run.store.record(parked)
+        if parked := parking(story, self._state.histories[story], self._settings, self._state.story_cost_cap):
+            self._store.record(parked)
 
     def _dispatch(self) -> Wait | Halt | None:
         """Starts what can start, and returns what holds back the rest."""
-        run, crew = self._run, self._crew
-        if self._interrupts.number or run.state.stop or time.time() >= run.gate.deadline:
-            return self.halt()
+        if self._state.stop or self._limits.must_end_now():
+            return self._limits.halt(time.time())
         held: Wait | Halt | None = None
-        for story in self._schedule().ready(self._is_pending) if crew.has_room else ():
-            record = run.state.histories.get(story.id)
-            needs_call = not record or record.claim is None or (run.settings.review and not record.accepted)
-            if needs_call:
-                decision = held or self._may_call(review=bool(record and record.claim is not None))
+        ready = self._schedule().ready(self._is_pending)
+        while len(self._running) < self._settings.jobs and (story := next(ready, None)):
+            if purpose := self._next_call(story):
+                decision = held or self._may_call(purpose)
                 if not isinstance(decision, Go):
                     held = decision
                     continue
-            crew.launch(story, needs_call)
-            if not crew.has_room:
-                break
+            self._start(story, needs_call=purpose is not None)
         return held
 
     def _schedule(self) -> Scheduler:
         """Made anew whenever the PRD has changed."""
-        run = self._run
-        if self._scheduled_for is not run.backlog.document:
-            self._scheduled_for = run.backlog.document
-            self._scheduler = Scheduler(run.backlog.document.stories, run.settings.jobs)
-            for story in run.backlog.document.stories:
-                if not story.done and story.id in run.state.histories and run.state.histories[story.id].landed:
-                    run.store.record(e.Reopened(story=story.id))
+        if self._scheduled_for is not self._backlog.document:
+            self._scheduled_for = self._backlog.document
+            self._scheduler = Scheduler(self._backlog.document.stories, self._settings.jobs)
         return self._scheduler
 
-    def _may_call(self, review: bool) -> Go | Wait | Halt:
-        run, most = self._run, self._run.settings.max_iterations
-        if not self._calls_agents:
+    def _is_pending(self, story: Story) -> bool:
+        return story_state(story, self._state, live=True) == "pending"
+
+    def _next_call(self, story: Story) -> Purpose | None:
+        history = self._state.histories.get(story.id)
+        if not history or history.claim is None:
+            return Purpose.WORK
+        return Purpose.REVIEW if self._settings.review and not history.accepted else None
+
+    def _may_call(self, purpose: Purpose) -> Go | Wait | Halt:
+        if not self._plan.calls_agents:
             return Halt(RunStatus.STOPPED, "only accepted work was landed")
-        if most and self._iterations + len(self._crew.shifts) >= most:
-            return self.halt() or Halt(RunStatus.STOPPED, f"the limit of {count(most, 'iteration')} is reached")
-        agents = run.plan.reviewers if review else run.plan.workers
-        return run.gate.decide(agents, time.time(), self._crew.about_to_call)
+        now = time.time()
+        most = self._settings.max_iterations
+        if most and self._iterations + len(self._running) >= most:
+            return self._limits.halt(now) or Halt(
+                RunStatus.STOPPED, f"the limit of {count(most, 'iteration')} is reached"
+            )
+        running = self._running.values()
+        about_to_call = sum(each.needs_call and not self._state.active[each.story.id].called for each in running)
+        return self._limits.decide(self._plan.agents_for(purpose), now, about_to_call)
+
+    def _start(self, story: Story, needs_call: bool) -> None:
+        log = log_name(self._state.attempt_count + 1, story.id)
+        cancelled = threading.Event()
+        with contextlib.ExitStack() as stack:
+            worker = stack.enter_context(self._pool.worker(log, story.id, cancelled.is_set))
+            self._store.record(e.AttemptStarted(story=story.id, title=story.title, worker=worker.number, log=log))
+            original = self._originals.get(story.id, story)
+            attempt = Attempt(story, original, self._state.histories[story.id], worker, cancelled, needs_call)
+            self._running[asyncio.create_task(self._attempt(attempt, stack.pop_all()))] = attempt
+
+    async def _attempt(self, attempt: Attempt, held_worker: contextlib.ExitStack) -> e.AttemptEnded:
+        story = attempt.story.id
+        with held_worker:
+            try:
+                await self._steps(attempt)
+            except Cancelled:
+                return e.AttemptEnded(story=story, outcome=Outcome.INTERRUPTED, reason="interrupted")
+            except AttemptFailed as failure:
+                return _ended_by(failure, attempt)
+        return e.AttemptEnded(story=story, outcome=Outcome.LANDED, progress=True)
+
+    async def _finished(self) -> list[asyncio.Task[e.AttemptEnded]]:
+        """The attempts that end within one tick."""
+        if not self._running:
+            await asyncio.sleep(TICK_SECONDS)
+            return []
+        await asyncio.wait(self._running, timeout=TICK_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        return [task for task in self._running if task.done()]
+
+    def _settle(self, task: asyncio.Task[e.AttemptEnded]) -> None:
+        del self._running[task]
+        ended = task.result()
+        self._iterations += ended.counts
+        self._store.record(ended)
+        self._backlog.refresh()
+        self.park_if_due(ended.story)
 
     def _announce(self, held: Wait | Halt | None) -> None:
         wait = held if isinstance(held, Wait) else Wait()
-        known = self._run.state.waiting
+        known = self._state.waiting
         if wait.until != (known.until if known else None):
-            self._run.store.record(e.Waiting(until=wait.until, reason=wait.reason))
+            self._store.record(e.Waiting(until=wait.until, reason=wait.reason))
 
-    def _settle(self, shift: Shift) -> None:
-        assert shift.ended
-        self._iterations += shift.ended.counts
-        with self._run.store.lock:
-            self._run.store.record(shift.ended)
-            self._run.backlog.refresh()
-            self.park_if_due(shift.story.id)
-        if shift.error:
-            raise shift.error
+    def _cancel(self, story: str | None = None) -> None:
+        for attempt in self._running.values():
+            if story in (None, attempt.story.id):
+                attempt.cancelled.set()
 
-    def _is_pending(self, story: Story) -> bool:
-        return story_state(story, self._run.state, live=True) == "pending"
+    async def _end_attempts(self) -> None:
+        """After an error. Each still saves its work."""
+        self._cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
 
-    def _is_done(self, story: str) -> bool:
-        return story in (stories := self._run.backlog.document.by_id) and stories[story].done
+
+def _ended_by(failure: AttemptFailed, attempt: Attempt) -> e.AttemptEnded:
+    if shutil.disk_usage(state_home()).free < FULL_DISK_BYTES:  # then the story is not to blame
+        raise OSError(errno.ENOSPC, "No space left on device", str(state_home())) from failure
+    reason = failure.reason
+    if attempt.denied and (failure.outcome == Outcome.BLOCKED or not attempt.progress):
+        reason += f". It was denied a tool; to permit that, add to `allow`: {some(dict.fromkeys(attempt.denied), 3)}"
+    attempt.worker.log.note(f"{failure.outcome}: {reason}")
+    return e.AttemptEnded(
+        story=attempt.story.id,
+        outcome=failure.outcome,
+        reason=reason,
+        feedback=failure.feedback,
+        progress=attempt.progress,
+    )

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from ralph.prd import graph
 from ralph.prd.story import Story
 from ralph.store.events import Outcome, Parked, ParkKind
+from ralph.store.history import StoryHistory
 from ralph.store.settings import Settings
-from ralph.store.state import StoryHistory
 from ralph.text import count, money
 
 
@@ -43,31 +43,31 @@ class Scheduler:
         return order
 
 
-def parking(story: str, record: StoryHistory, settings: Settings, cost_cap: float | None) -> Parked | None:
-    if record.parked or record.landed:
+def parking(story: str, history: StoryHistory, settings: Settings, cost_cap: float | None) -> Parked | None:
+    if history.parked or history.landed:
         return None
-    spent = record.spend.dollars - record.dollars_forgiven
-    if record.tries:
-        last, outcomes = record.tries[-1], [attempt.outcome for attempt in record.tries]
-        if last.outcome == Outcome.BLOCKED and not record.attempts[-1].missed_hint:
+    spent = history.dollars_counted
+    if history.tries:
+        last, outcomes = history.tries[-1], [attempt.outcome for attempt in history.tries]
+        if last.outcome == Outcome.BLOCKED and not history.attempts[-1].missed_hint:
             return Parked(story=story, kind=ParkKind.BLOCKED, reason=last.reason)
         if last.outcome in (Outcome.SUSPECT, Outcome.UNCHANGED) and outcomes.count(last.outcome) > 1:
             return Parked(story=story, kind=ParkKind.HELD, reason=last.reason)
-        if record.accepted and last.failed:
+        if history.accepted and last.failed:
             return Parked(story=story, kind=ParkKind.FAILED, reason=f"accepted, but {last.reason}")
-        if record.failures >= settings.max_attempts:
+        if history.failures >= settings.max_attempts:
             return Parked(
                 story=story,
                 kind=ParkKind.FAILED,
-                reason=f"{count(record.failures, 'failed attempt')}; the last: {last.reason}",
+                reason=f"{count(history.failures, 'failed attempt')}; the last: {last.reason}",
             )
-        if len(record.tries) >= settings.max_story_calls:
+        if len(history.tries) >= settings.max_story_calls:
             return Parked(
                 story=story,
                 kind=ParkKind.FAILED,
                 reason=f"not done after {count(len(outcomes), 'call')}; the last: {last.reason}",
             )
-    if cost_cap and spent >= cost_cap and (record.claim is None or settings.review):
+    if cost_cap and spent >= cost_cap and (history.claim is None or settings.review):
         return Parked(
             story=story,
             kind=ParkKind.FAILED,

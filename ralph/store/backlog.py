@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ralph import files
 from ralph.errors import RalphError
 from ralph.prd.document import Document
+from ralph.store import events as e
 from ralph.store.project import Project
 from ralph.store.state import State
 
@@ -31,17 +32,18 @@ def trusted_prd(project: Project, state: State) -> Document:
         return read_prd(project)
     document = Document(files.read_bytes(project.last_good), project.prd)
     for story in document.stories:
-        record = state.histories.get(story.id)
-        if record and record.landed and not story.done:
-            document.mark(story.id, True, record.landed.notes)
+        history = state.histories.get(story.id)
+        if history and history.landed and not story.done:
+            document.mark(story.id, True, history.landed.notes)
     return document
 
 
 class Backlog:
-    def __init__(self, project: Project, document: Document, say: Callable[[str], None]) -> None:
+    def __init__(self, project: Project, document: Document, state: State, record: Callable[[e.Event], None]) -> None:
         self.document = document
         self._project = project
-        self._say = say
+        self._state = state
+        self._record = record
         self._seen: object = "nothing yet"
         self._damaged: object = "nothing yet"
         self._keep()
@@ -58,13 +60,20 @@ class Backlog:
         else:
             self._seen = signature
 
-    def mark(self, story_id: str, done: bool, notes: str | None = None) -> None:
+    def mark_done(self, story_id: str, notes: str) -> None:
         self.refresh()
         if story_id in self.document.by_id:
-            self.document.mark(story_id, done, notes)
+            self.document.mark(story_id, True, notes)
             self._write()
-            if not done:
-                self._keep()
+
+    def reopen(self, story_id: str) -> None:
+        """Clears a finished story's flag, as a person could."""
+        self.refresh()
+        story = self.document.by_id.get(story_id)
+        if story and story.done:
+            self.document.mark(story_id, False)
+            self._write()
+            self._keep()
 
     def catch_up(self, story_id: str, notes: str) -> None:
         """Marks a story that landed just before a crash, which may have come before or after the write."""
@@ -111,5 +120,13 @@ class Backlog:
         files.write_atomically(self._project.prd, self.document.to_bytes())
         self._seen = "compare the bytes once more"
 
+    def _say(self, text: str) -> None:
+        self._record(e.Notice(text=text))
+
     def _keep(self) -> None:
+        """Takes the document as the truth. This is the one place where a story is reopened."""
+        for story in self.document.stories:
+            history = self._state.histories.get(story.id)
+            if history and history.landed and not story.done:
+                self._record(e.Reopened(story=story.id))  # before the copy is made, in which it would count as done
         files.write_atomically(self._project.last_good, self.document.to_bytes())

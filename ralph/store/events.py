@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from ralph.agents.base import Mode
+from ralph.checks.required import RequiredChecks
 from ralph.model import Model
 
 
@@ -78,6 +80,9 @@ class RunStarted(Event):
     branch: str
     jobs: int
     max_calls: int
+    permissions: Mode = Mode.SANDBOX
+    story_cost_cap: float | None = None
+    allow_red: bool | None = None
 
 
 class RunReady(Event):
@@ -86,6 +91,30 @@ class RunReady(Event):
     tip: str
     target: str
     """The branch that the user was on, where the work is meant to go."""
+
+
+class TipVerified(Event):
+    """A person's commits on the branch have passed the checks."""
+
+    commit: str
+
+
+class ChecksChanged(Event):
+    required: RequiredChecks
+
+
+class PermissionsNarrowed(Event):
+    permissions: Mode
+
+
+class StoryCostCapped(Event):
+    dollars: float
+
+
+class FallbackDropped(Event):
+    """For the rest of this run."""
+
+    agent: str
 
 
 class RunEnded(Event):
@@ -147,6 +176,23 @@ class WorkSaved(StoryEvent):
     """The agent's status block, if it said COMPLETE: no call is then needed to go on."""
     left_out: list[str] = []
     had_conflict: bool = False
+    """Release 0.1.0 recorded this in place of Conflicted."""
+
+
+class Conflicted(StoryEvent):
+    """The story's work was put on a newer tip, and conflicts with it."""
+
+    paths: list[str]
+    ref: str
+    """Holds the story's side."""
+    landed: str
+    """The commits on the other side, a line each."""
+
+
+class WorkAccepted(StoryEvent):
+    """What a person's `accept` has covered."""
+
+    findings: list[str]
 
 
 class Landing(StoryEvent):

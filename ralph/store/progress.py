@@ -7,6 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 from ralph import files
+from ralph.store.events import Landing
+from ralph.store.history import StoryHistory
 from ralph.text import clip, last_that_fit, one_line, some
 
 PATTERNS = "## Codebase Patterns"
@@ -71,6 +73,23 @@ class Progress:
         else:
             at = self._bounds(PATTERNS)[1]
             self._text = f"{self._text[:at]}{heading}\n{body}\n{self._text[at:]}"
+
+
+def note_landing(path: Path, landing: Landing, history: StoryHistory) -> None:
+    """Safe to repeat, as recovery does."""
+    progress = Progress(path)
+    if progress.mentions(landing.commit):
+        return
+    claim = history.claim or {}
+    facts = {
+        "Checks": ", ".join(landing.checks) or "none, so this story is unchecked",
+        "Still failing, so this story is unchecked": ", ".join(landing.failing),
+        "Summary": claim.get("SUMMARY", ""),
+        "Learnings": claim.get("LEARNINGS", ""),
+        "Undone or left out by Ralph": some(history.left_out),
+    }
+    heading = f"{landing.story} {history.attempts[-1].start.title}"
+    progress.add(heading, landing.commit, facts, landing.files, claim.get("PATTERNS", ""))
 
 
 def _counted(section: str, paths: list[str]) -> str:

@@ -24,6 +24,10 @@ def state_home() -> Path:
     return platformdirs.user_state_path("ralph").resolve()
 
 
+def worktrees_home() -> Path:
+    return state_home() / "worktrees"
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:10]
 
@@ -98,6 +102,10 @@ class Project:
     def last_good(self) -> Path:
         """Exists only from a run's start to its orderly end."""
         return self.state / f"last-good{self.prd.suffix}"
+
+    def left_out(self, ref: str) -> Path:
+        """For copies of what was not committed, by the story's work ref."""
+        return self.state / "left-out" / ref.rpartition("/")[2]
 
     @property
     def prompt(self) -> Path | None:

@@ -16,9 +16,10 @@ from ralph.prd.story import Story
 from ralph.store import config, locks
 from ralph.store.backlog import trusted_prd
 from ralph.store.events import Circuit, ParkKind
+from ralph.store.history import StoryHistory
 from ralph.store.journal import Journal
 from ralph.store.project import Project, candidates
-from ralph.store.state import State, StoryHistory
+from ralph.store.state import State
 
 VERSION = 1
 LIVE = ("running", "waiting", "paused")

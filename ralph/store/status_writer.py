@@ -1,43 +1,36 @@
-"""Keeps status.json current during a run, off the path of the work."""
+"""Keeps status.json current during a run."""
 
 import contextlib
-import threading
 import time
 
 from ralph.store import status
 from ralph.store.backlog import Backlog
-from ralph.store.event_store import EventStore
+from ralph.store.events import Event
 from ralph.store.project import Project
+from ralph.store.state import State
 
 
 class StatusWriter:
-    def __init__(self, project: Project, store: EventStore, backlog: Backlog) -> None:
-        self._project, self._store, self._backlog = project, store, backlog
-        self._changed, self._closed = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._follow, daemon=True)
+    def __init__(self, project: Project, state: State, backlog: Backlog) -> None:
+        self._project = project
+        self._state = state
+        self._backlog = backlog
+        self._changed = True
+        self._next_write = 0.0
 
-    def __enter__(self) -> None:
-        self._store.listeners.append(lambda _: self._changed.set())
-        self._changed.set()
-        self._thread.start()
+    def hear(self, _: Event) -> None:
+        self._changed = True
 
-    def __exit__(self, *_: object) -> None:
-        self._closed.set()
-        self._thread.join()
-        self._write(live=False)
+    def write_if_due(self) -> None:
+        if not self._changed or time.monotonic() < self._next_write:
+            return
+        began = time.thread_time()
+        self.write(live=True)
+        # Changes in a burst share one write, so that a huge PRD costs a fixed share of the time.
+        self._next_write = time.monotonic() + max(0.1, 15 * (time.thread_time() - began))
 
-    def _follow(self) -> None:
-        pause = 0.0
-        while not self._closed.wait(pause):
-            began = time.thread_time()
-            if self._changed.is_set():
-                self._changed.clear()
-                self._write(live=True)
-            # Changes in a burst share one write, so that a huge PRD costs a fixed share of the time.
-            pause = max(0.1, 15 * (time.thread_time() - began))
-
-    def _write(self, live: bool) -> None:
-        with self._store.lock:
-            document = status.describe(self._project, self._backlog.document, self._store.state, live=live)
+    def write(self, live: bool) -> None:
+        self._changed = False
+        document = status.describe(self._project, self._backlog.document, self._state, live=live)
         with contextlib.suppress(OSError):  # it derives from the journal, whose writer reports a full disk
             status.save(self._project, document)

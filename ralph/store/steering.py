@@ -5,6 +5,7 @@ from ralph.prd.story import Story
 from ralph.store import events as e
 from ralph.store import quota, status
 from ralph.store.backlog import Backlog
+from ralph.store.event_store import EventStore
 from ralph.store.journal import Journal
 from ralph.store.status import View
 
@@ -75,9 +76,8 @@ def _answer(view: View, request: e.Request) -> str:
 
 
 def _reopen(view: View, story: str) -> None:
-    journal = Journal(view.project.journal)
-    backlog = Backlog(view.project, view.document, lambda text: journal.append(e.Notice(text=text)))
-    journal.append(e.Reopened(story=story))
-    backlog.mark(story, False)
+    store = EventStore(view.project)
+    backlog = Backlog(view.project, view.document, store.state, store.record)
+    backlog.reopen(story)
     backlog.close()
     view.refresh()

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from ralph.logs import PREFLIGHT, RAW, READABLE
-from ralph.store.state import AttemptHistory
+from ralph.store.history import AttemptHistory
 from ralph.store.status import View
 from ralph.ui.terminal import echo
 

@@ -7,7 +7,7 @@ import pytest
 
 from ralph import agents
 from ralph.agents.base import FaultKind, Mode, Request
-from ralph.build.call import call
+from ralph.build.call import CallSpec, call_agent
 from ralph.logs import Log
 from ralph.process.shell import Shell
 
@@ -32,10 +32,10 @@ def play(world):
         agent, (recording,) = agents.load(name.partition("-")[0]), RECORDINGS.glob(f"{name}.*")
         world.program(agent.program, f"sh -c 'cat \"$0\" >&{1 + (recording.suffix == '.stderr')}' '{recording}'")
         with contextlib.closing(Shell(str(world.folder))) as shell, Log(world.folder, "log", 1, print) as log:
-            options = {"shell": shell, "env": world.env, "log": log, "seconds": 30, "stop": lambda: False}
-            return call(
-                agent, Request(mode=Mode.FULL, folder=world.repo), log.save_prompt("x", "work"), **options
-            ).reply
+            spec = CallSpec(
+                agent=agent.name, request=Request(mode=Mode.FULL, folder=world.repo), prompt="x", seconds=30
+            )
+            return call_agent(spec, shell, world.env, log, stop=lambda: False).reply
 
     return play
 

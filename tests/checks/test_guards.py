@@ -3,8 +3,9 @@ import json
 import pytest
 
 from ralph.checks import guards
+from ralph.checks.scripts import scripts_named_by
 from ralph.git.command import Git
-from ralph.process.command_line import scripts_named_by
+from ralph.git.patch import changes
 
 ADD = "def test_add():\n    assert add(1, 2) == 3\n\n"
 SUB = "def test_empty_input():\n    with raises(ValueError):\n        parse('')\n\n"
@@ -26,7 +27,7 @@ def findings(world, before, after):
         (world.repo / path).unlink()
     world.commit({path: text for path, text in after.items() if text is not None})
     git = Git(world.repo, world.env)
-    return guards.weakenings(git, guards.changes(git, "HEAD~", "HEAD"), CHECKS)
+    return guards.weakenings(git, changes(git, "HEAD~", "HEAD"), CHECKS)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_convert_writes_ralphs_dialect_and_trusts_no_flag(drafted):
     }
     (call,) = drafted.calls()
     assert "Read,Glob,Grep" in call.argv and "proposedChecks" in call.prompt
-    drafted.start()
+    assert "`npm test` still fails" in drafted.start(code=3)
 
 
 def test_convert_sends_errors_and_uncovered_requirements_back(drafted):

@@ -1,20 +1,30 @@
 import json
+import os
+import shlex
+import shutil
 
 import pytest
 
-from ralph.checks.results import Excerpt, Verdict, judge
-from ralph.ecosystems.detect import Declared
+from ralph.ecosystems import detect_checks, detect_setup
+from ralph.ecosystems.commit_files import CommitFiles
+from ralph.git.command import Git
 
 PACKAGE = json.dumps({"scripts": {"test": "x", "lint": "x", "dev": "x"}, "dependencies": {"a": "1"}})
-VENV = "python3 -m venv --clear .venv && .venv/bin/pip install -q"
+VENV = "python3 -m venv .venv && .venv/bin/pip install -q"
 LIBRARY = '[build-system]\n[project.optional-dependencies]\ndev = ["pytest"]\n[tool.ruff]\n[tool.mypy]\nfiles = "a"'
 
 
-def declared(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
-    return Declared(folder, lambda: list(files))
+@pytest.fixture
+def committed(inside):
+    """On a PATH with git alone, so that it makes no difference whether this machine has uv."""
+    inside.program("git", shutil.which("git"))
+    os.environ["PATH"] = str(inside.folder / "bin")
+
+    def commit(files):
+        inside.commit({"README": "", **files})
+        return CommitFiles(Git(inside.repo), "HEAD")
+
+    return commit
 
 
 @pytest.mark.parametrize(
@@ -41,49 +51,30 @@ def declared(folder, files):
         ),
         ({"composer.json": "{}", "artisan": ""}, ["php artisan test"], ["composer install --no-interaction"]),
         ({"Cargo.toml": "", "Makefile": "test:\nlint:\nX := 1"}, ["make lint", "cargo test"], []),
+        ({"package.json": '{"scripts": {"prepare": "x"}}'}, [], ["npm install --no-package-lock"]),
         ({"go.mod": ""}, ["go vet ./...", "go test ./..."], []),
     ],
 )
-def test_what_a_repository_declares(tmp_path, files, checks, setup):
-    found = declared(tmp_path, files)
-    assert ([check.command for check in found.checks()], found.setup()) == (checks, setup)
+def test_what_a_repository_declares(committed, files, checks, setup):
+    commit = committed(files)
+    assert [check.command for check in detect_checks(commit)] == checks
+    assert detect_setup(commit) == setup
 
 
-def test_nothing_is_installed_for_checks_that_do_not_need_it(tmp_path):
-    assert declared(tmp_path, {"tests/test_a.py": ""}).setup(["sh ci.sh"]) == []
+def test_nothing_is_installed_for_checks_that_do_not_need_it(committed):
+    assert detect_setup(committed({"tests/test_a.py": ""}), ["sh ci.sh"]) == []
+
+
+def test_a_manifest_may_be_a_link(inside, committed):
+    (inside.repo / "Makefile").symlink_to("build/main.mk")
+    assert [check.command for check in detect_checks(committed({"build/main.mk": "test:\n"}))] == ["make test"]
 
 
 @pytest.mark.parametrize(
-    ("command", "code", "output", "verdict"),
-    [
-        ("cargo test", 101, "", Verdict.ABSENT),
-        ("python -m pytest", 1, "No module named pytest", Verdict.ABSENT),
-        ("npm test", 1, '> echo "..."\nError: no test specified', Verdict.ABSENT),
-        ("npm test", 1, "No test files found, exiting with code 1", Verdict.ABSENT),
-        ("npm test", 0, "# tests 0\n# pass 0", Verdict.ABSENT),
-        ("npm test", 1, "No tests found\nTests: 2 failed", Verdict.FAILED),
-        ("npm test", 1, "expected 'no tests found'", Verdict.FAILED),
-        ("sh ci.sh", 127, "cannot open ci.sh", Verdict.FAILED),
-        ("make -C sub test", 2, "Error 1", Verdict.FAILED),
-        ("npm test", 1, "ℹ tests 0\nℹ tests 2\nℹ fail 1", Verdict.FAILED),
-        ("npm test", 0, "ℹ tests 2\nℹ tests 0", Verdict.PASSED),
-        ("npm run lint", 1, 'npm error Missing script: "lint"', Verdict.ABSENT),
-        ("npm test", 1, 'npm error Missing script: "build"', Verdict.FAILED),
-        ("cd web && npm test", 2, "can't cd to web", Verdict.ABSENT),
-        ("npm test", 0, "ok", Verdict.PASSED),
-    ],
+    ("pip_settings", "installer"), [("", "uv pip install"), ("global.index-url='https://example.com'", ".venv/bin/pip")]
 )
-def test_what_is_not_yet_a_check(tmp_path, command, code, output, verdict):
-    (tmp_path / "package.json").touch()
-    excerpt = Excerpt()
-    for line in output.splitlines():
-        excerpt.add(line.encode())
-    assert judge(command, code, excerpt, tmp_path).verdict == verdict
-
-
-def test_the_excerpt_finds_the_error_in_the_middle_and_keeps_the_end():
-    excerpt = Excerpt()
-    for line in [*["fine"] * 5000, "\x1b[31mAssertionError: 1 != 2\x1b[0m", "  at a.py:3", *["fine"] * 5000, "1 bad"]:
-        excerpt.add(line.encode())
-    assert excerpt.text().startswith("AssertionError: 1 != 2\n  at a.py:3") and excerpt.text().endswith("1 bad")
-    assert len(excerpt.text()) <= 3000
+def test_uv_installs_where_it_is_present_unless_pip_has_an_index_of_its_own(world, pip_settings, installer):
+    world.project(checks=None, files={"requirements.txt": ""})
+    world.program("uv", "true")
+    world.program("python3", f"echo {shlex.quote(pip_settings)}")
+    assert installer in world.start("--dry-run")

@@ -36,7 +36,7 @@ def test_a_configured_check_without_its_manifest_lets_an_empty_project_start(wor
 def test_a_red_linter_is_reported_and_enforced_from_its_first_pass(world):
     files = {"Makefile": GREEN + "lint:\n\t@test ! -e dirt\n", "dirt": ""}
     world.project("A", "B", "C", checks=None, files=files, acts={"B": [act("rm dirt")], "C": [act("touch dirt")]})
-    assert "`make lint` is red already" in world.start("-n", "3", code=3)
+    assert "`make lint` fails already" in world.start("-n", "3", code=3)
     assert world.landed() == ["A", "B"]
 
 
@@ -72,23 +72,19 @@ def test_checks_get_ci_no_input_and_a_timeout(world):
 
 
 def test_what_setup_and_checks_produce_is_never_committed(world):
-    check = "mkdir -p work; date +%N > work/coverage.xml; echo touched >> tracked.txt"
+    check = "test -e deps/lib && mkdir -p work && touch work/coverage.xml && echo touched >> tracked.txt"
     setup = "mkdir -p work deps; echo x > deps/lib; echo x > work/generated; echo setup >> tracked.txt"
-    acts = {"*": [act(f"date +%N > work/coverage.xml; mkdir __pycache__; touch __pycache__/x; {WORK}")]}
-    world.project(
-        "A", "B", checks=[f"test -e deps/lib && {check}"], setup=[setup], files={"tracked.txt": ""}, acts=acts
-    )
-    world.start()
+    world.project("A", "B", checks=[check], setup=[setup], files={"tracked.txt": ""}).start()
     assert world.git("diff", "--name-only", "main", "ralph/p").split() == ["work/A.txt", "work/B.txt"]
 
 
-def test_setup_runs_once_and_again_when_a_manifest_changes(world):
-    setup = 'echo "ran" >> "$HOME/setups"; ! grep -s nonsense sub/go.mod'
-    acts = {"B": [act("mkdir sub; echo nonsense > sub/go.mod"), act("echo fine > sub/go.mod")]}
-    world.project("A", "B", "C", setup=[setup], acts=acts).start()
+def test_a_story_that_breaks_setup_is_told_and_can_fix_it(world):
+    acts = {"A": [act("echo nonsense > go.mod"), act("echo fine > go.mod")]}
+    world.project(setup=["! grep -s nonsense go.mod"], acts=acts).start()
 
-    assert "Setup does not work with this change" in world.calls("B")[1].prompt
-    assert len((world.home / "setups").read_text().split()) == 4  # at first, failing twice, and mended
+    assert "Setup does not work with this change" in world.calls()[1].prompt
+    assert "Setting up this folder does not work" in world.calls()[1].prompt
+    assert world.show("go.mod") == "fine"
 
 
 @pytest.mark.parametrize(
@@ -97,14 +93,19 @@ def test_setup_runs_once_and_again_when_a_manifest_changes(world):
         "echo x > needed.local",
         "mkdir needed.d",
         "ln -s check.sh needed.link",
-        "git update-index --assume-unchanged flag; echo on > flag; git update-index --skip-worktree flag",
     ],
 )
 def test_the_checks_see_exactly_the_tree_that_lands(world, trick):
-    check = "test ! -e work || ls -d needed.* || grep on flag"
-    files = {".gitignore": "*.local\n", "flag": "off"}
-    world.project(checks=[check], files=files, acts={"A": [act(f"{WORK}; {trick}")]}).start("--once", code=None)
-    assert world.landed() == [] if "flag" not in trick else world.show("flag") == "on"
+    check = "test ! -e work || ls -d needed.*"
+    files = {".gitignore": "*.local\n"}
+    world.project(checks=[check], files=files, acts={"A": [act(f"{WORK}; {trick}")]}).start("--once", code=3)
+    assert world.landed() == []
+
+
+def test_an_edit_that_the_agent_hides_from_git_is_committed(world):
+    hide = "git update-index --assume-unchanged flag; echo on > flag; git update-index --skip-worktree flag"
+    world.project(files={"flag": "off"}, acts={"A": [act(hide)]}).start()
+    assert world.show("flag") == "on"
 
 
 def test_what_an_earlier_check_built_cannot_make_a_later_one_pass(world):
@@ -130,7 +131,9 @@ def test_a_package_that_the_agent_installs_without_declaring_it_is_gone_for_the_
 
 
 def test_setup_whose_manifest_does_not_exist_yet_holds_no_story_up(world):
-    assert "A landed" in world.project(setup=["make install"]).start()
+    world.project(setup=["make install"]).start()
+    assert world.landed() == ["A"]
+    assert world.events("Landing")[0]["failing"] == ["make install"]
 
 
 def test_one_check_cannot_mend_the_tree_for_the_next(world):

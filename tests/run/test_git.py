@@ -157,7 +157,7 @@ def test_neither_the_agent_nor_a_hook_can_push(world, key):
 
 def test_clean_removes_worktrees_and_keeps_parked_work(world):
     world.project(acts={"A": [act(say=block("BLOCKED"))]}).start(code=3)
-    assert "removed 1 worktree" in world.ralph("clean")
+    assert "removed 2 worktrees" in world.ralph("clean")
     assert len(world.git("worktree", "list").splitlines()) == 1
     world.ralph("accept", "p", "A")
     assert "work/A.txt" in world.files()
@@ -204,4 +204,4 @@ def test_interrupted_work_is_found_after_the_repository_has_moved(world):
     run.kill(), run.wait()
     world.repo = world.repo.rename(world.folder / "moved")
     world.start()
-    assert "half.txt" in world.files() and len(world.git("worktree", "list").splitlines()) == 2
+    assert "half.txt" in world.files() and len(world.git("worktree", "list").splitlines()) == 3

@@ -31,9 +31,13 @@ def test_a_story_starts_as_soon_as_its_dependencies_land_and_no_tree_is_checked_
     assert world.git("rev-list", "--merges", BRANCH) == ""
 
 
-def test_setup_runs_once_for_each_worker(world):
-    output = world.project(*"ABCDEF", setup=['echo $RALPH_WORKER >> "$HOME/setups"']).start("--jobs", "2")
-    assert sorted((world.home / "setups").read_text().split()) == ["0", "1"]
+def test_no_two_stories_have_the_same_worker_number_at_once(world):
+    hold = 'mkdir "$HOME/database-$RALPH_WORKER" && sleep 0.1 && rmdir "$HOME/database-$RALPH_WORKER"'
+    world.project(*"ABCDEF", setup=[hold], checks=[hold], permissions="edits", acts={"*": [act(f"{hold} && {WORK}")]})
+    output = world.start("--jobs", "2")
+
+    assert {call.env["RALPH_WORKER"] for call in world.calls()} == {"0", "1"}
+    assert len(world.calls()) == 6
     assert "taken as independent" in output
 
 

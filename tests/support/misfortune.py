@@ -8,7 +8,6 @@ import errno
 import os
 import signal
 import sys
-import threading
 
 from ralph.cli.main import main
 
@@ -23,7 +22,8 @@ def strike(event, arguments):
     counts = writes or event in ("subprocess.Popen", "os.rename", "os.remove")
     if not counts or not os.path.exists(ANSWERED):
         return
-    steps += threading.current_thread().name == "A"
+    if "status.json" not in str(arguments[0]):  # written by the clock, and so at no fixed step
+        steps += 1
     if steps >= STEP and KIND == "kill":
         os.kill(os.getpid(), signal.SIGKILL)
     if steps >= STEP and writes:

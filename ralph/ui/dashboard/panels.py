@@ -6,7 +6,7 @@ from typing import Any
 from rich.text import Text
 
 from ralph import logs
-from ralph.store.state import AttemptHistory
+from ralph.store.history import AttemptHistory
 from ralph.store.status import Status, View
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.dashboard.widgets import literal

@@ -12,7 +12,7 @@ from textual.widgets import Footer, Log
 from ralph import files, logs
 from ralph.git.command import Git
 from ralph.prd.story import Story
-from ralph.store.state import AttemptHistory, StoryHistory
+from ralph.store.history import AttemptHistory, StoryHistory
 from ralph.store.status import View
 from ralph.text import clock, duration, money, printable, some
 from ralph.ui.dashboard.panels import state_text

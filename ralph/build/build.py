@@ -1,0 +1,75 @@
+"""`build(spec) -> Work`: has an agent turn a commit and a prompt into a commit and an answer.
+
+The agent starts in a clean room of its own, so that nothing of another story can reach it.
+"""
+
+from pathlib import Path
+
+from ralph.build.agent_worktree import AgentWorktree, Lease, Work
+from ralph.build.call import CallSpec, call_agent
+from ralph.build.commit_rules import CommitRules
+from ralph.build.extras import SetupFiles
+from ralph.checks.clean_room import CleanRoom, RoomSpec
+from ralph.checks.results import Result
+from ralph.git.command import GitError
+from ralph.model import Model
+from ralph.process.worker import Worker
+from ralph.text import clip
+
+MAX_SETUP_NOTE = 1200
+
+
+class BuildSpec(Model):
+    story: str
+    base: str
+    room: RoomSpec
+    """Its commit is `base`, or the story's work so far on top of that."""
+    call: CallSpec
+    rules: CommitRules
+    aside: Path
+    """Where copies go of what is left out."""
+    committer: str
+    """Tells this call's commits from anyone else's."""
+
+
+def build(spec: BuildSpec, worker: Worker) -> Work:
+    """The worktree keeps the agent's files until `release`, so that a crash before they are saved loses nothing."""
+    room = CleanRoom(spec.room, worker, worker.agent_folder)
+    try:
+        call = _telling_of(room.prepare().setup_failure, spec.call)
+        lease = Lease(story=spec.story, base=spec.base, committer=spec.committer, setup=_ready(room, spec))
+    except GitError as error:
+        return Work(refused=[room.as_failure(error).output])
+    if not worker.may_call():
+        return Work()
+    worktree = AgentWorktree(room.worktree)
+    worktree.begin(lease)
+    env = room.env() | {"GIT_COMMITTER_NAME": spec.committer}
+    answer = call_agent(
+        call.placed(room.worktree.path, room.worktree.cache), worker.shell, env, worker.log, worker.stop
+    )
+    return worktree.collect(lease, spec.rules, spec.aside).model_copy(update={"answer": answer})
+
+
+def release(spec: BuildSpec, worker: Worker) -> None:
+    """Empties the agent's worktree, once its work is safe. A path into it then cannot make a check pass."""
+    AgentWorktree(CleanRoom(spec.room, worker, worker.agent_folder).worktree).end()
+
+
+def _ready(room: CleanRoom, spec: BuildSpec) -> SetupFiles:
+    """Has the work so far stand as uncommitted changes, and returns what lies beside it."""
+    worktree = room.worktree
+    worktree.cache.mkdir(parents=True, exist_ok=True)
+    if spec.room.commit != spec.base:
+        worktree.move_head(spec.base)
+    if not (spec.room.setup or spec.room.included):
+        return SetupFiles()
+    worktree.restore(worktree.changed())  # what setup does to tracked files is not the agent's work
+    return SetupFiles.of(worktree)
+
+
+def _telling_of(failure: Result | None, call: CallSpec) -> CallSpec:
+    if not failure:
+        return call
+    note = clip(f"Setting up this folder does not work. {failure.explanation}", MAX_SETUP_NOTE)
+    return call.model_copy(update={"prompt": f"{call.prompt}\n{note}\n"})

@@ -1,0 +1,69 @@
+"""The files in a worktree that git does not track, and which of them setup made."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from ralph import ecosystems
+from ralph.git.worktree import Worktree
+from ralph.model import Model
+
+Stamp = tuple[int, int]
+
+
+class SetupFiles(Model):
+    """Taken just before the agent starts."""
+
+    files: dict[str, Stamp] = {}
+    folders: list[str] = []
+    """Installed dependencies and cloned repositories, whose files are not listed."""
+
+    @classmethod
+    def of(cls, worktree: Worktree) -> "SetupFiles":
+        status = worktree.status()
+        folders = {path.rstrip("/") for path in status.untracked if path.endswith("/")}
+        installed = installed_in(worktree.path)
+        files = {}
+        for path in expand(worktree.path, status.untracked + status.ignored):
+            if folder := next(filter(installed, folders_of(path)), None):
+                folders.add(folder)
+            else:
+                files[path] = stamp(worktree.path / path)
+        return cls(files=files, folders=sorted(folders))
+
+    def older_than(self, root: Path, moment_ns: int) -> "SetupFiles":
+        files = {path: known for path, known in self.files.items() if (root / path).lstat().st_ctime_ns < moment_ns}
+        folders = [path for path in self.folders if ecosystems.is_installed(root / path)]
+        return SetupFiles(files=files, folders=folders)
+
+    def is_untouched(self, root: Path, path: str) -> bool:
+        if any(folder in self.folders for folder in folders_of(path)):
+            return True
+        return path in self.files and self.files[path] == stamp(root / path)
+
+
+def stamp(path: Path) -> Stamp:
+    status = path.lstat()
+    return status.st_size, status.st_mtime_ns
+
+
+def folders_of(path: str) -> list[str]:
+    """From the top down. A path that ends with a slash is among its own."""
+    folders = [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]
+    return [*folders, path.rstrip("/")] if path.endswith("/") else folders
+
+
+def installed_in(root: Path) -> Callable[[str], bool]:
+    return cache(lambda folder: ecosystems.is_installed(root / folder))
+
+
+def expand(root: Path, entries: Iterable[str]) -> Iterator[str]:
+    """The files of the folders among git's entries. An installed folder stays whole, and no link is followed."""
+    for entry in entries:
+        if not entry.endswith("/") or ecosystems.is_installed(root / entry):
+            yield entry
+            continue
+        (root / entry).chmod((root / entry).stat().st_mode | 0o700)
+        for child in sorted((root / entry).iterdir()):
+            is_folder = child.is_dir() and not child.is_symlink()
+            yield from expand(root, [f"{entry}{child.name}/" if is_folder else entry + child.name])

@@ -1,0 +1,37 @@
+"""The second opinion: a fresh, read-only agent judges the diff against the criteria."""
+
+from string import Template
+
+from ralph import files
+from ralph.build.call import Answer, CallSpec, call_agent
+from ralph.build.prompt import describe
+from ralph.checks.clean_room import CleanRoom, RoomSpec
+from ralph.model import Model
+from ralph.prd.story import Story
+from ralph.process.worker import Worker
+from ralph.text import clip, fenced
+
+MAX_DIFF_BYTES = 80_000
+
+
+class ReviewSpec(Model):
+    room: RoomSpec
+    call: CallSpec
+
+
+def review(spec: ReviewSpec, worker: Worker) -> Answer | None:
+    """None if no call is allowed after all. Whatever the reviewer may have touched is thrown away."""
+    with CleanRoom(spec.room, worker, worker.agent_folder) as room:
+        room.prepare()
+        if not worker.may_call():
+            return None
+        call = spec.call.placed(room.worktree.path)
+        return call_agent(call, worker.shell, room.env(), worker.log, worker.stop, "review")
+
+
+def review_prompt(story: Story, diff: str) -> str:
+    shown = clip(diff, MAX_DIFF_BYTES)
+    change = fenced(shown or "(nothing changed; judge the code as it is)", "diff")
+    if shown != diff:
+        change += "\n\nThe diff is cut short here. Read the other files that its first lines list."
+    return Template(files.template("review.md")).substitute(story=describe(story, "The story"), diff=change)

@@ -1,0 +1,63 @@
+"""Node.js, with npm, pnpm, Yarn or bun."""
+
+from collections.abc import Iterator, Sequence
+
+from ralph.ecosystems.base import Check, Ecosystem, Places, script_kinds
+from ralph.ecosystems.commit_files import CommitFiles
+
+_BUN = ("bun", "bun install --frozen-lockfile --backend=copyfile")
+LOCKS = {
+    "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
+    "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
+    "bun.lock": _BUN,
+    "bun.lockb": _BUN,
+    "package-lock.json": ("npm", "npm ci"),
+}
+
+
+class Node(Ecosystem):
+    manifests = ("package.json",)
+    programs = ("npm", "npx", "pnpm", "yarn", "bun")
+    installed = {"node_modules": (".package-lock.json", ".modules.yaml", ".yarn-*", ".bin")}
+    outputs = (
+        *("node_modules", "dist", "build", "out", "coverage"),
+        *(".next", ".nuxt", ".svelte-kit", ".turbo", ".yarn"),
+    )
+
+    def checks(self, files: CommitFiles) -> Iterator[Check]:
+        for name, kind in script_kinds(files, "package.json").items():
+            manager, _ = _manager(files)
+            is_built_in = name == "test" and manager != "bun"
+            yield Check(command=f"{manager} test" if is_built_in else f"{manager} run {name}", kind=kind)
+
+    def setup(self, files: CommitFiles, configured_checks: Sequence[str] | None) -> list[str]:
+        if "package.json" not in files:
+            return []
+        _, install = _manager(files)
+        return [install] if install else []
+
+    def adjust(self, env: dict[str, str], places: Places) -> None:
+        if (places.worktree / "pnpm-lock.yaml").exists():
+            # Through a hard link, an edit in node_modules would reach the store and every other checkout.
+            for prefix in ("npm", "pnpm"):
+                env[f"{prefix}_config_package_import_method"] = "clone-or-copy"
+
+
+def _manager(files: CommitFiles) -> tuple[str, str | None]:
+    """Its name, and its command to install."""
+    for lock, manager in LOCKS.items():
+        if lock in files:
+            return manager
+    package = files.json("package.json") or {}
+    if not _needs_install(package):
+        return "npm", None
+    name = str(package.get("packageManager", "npm")).partition("@")[0]
+    if name in ("pnpm", "yarn"):
+        return name, f"{name} install --no-lockfile"
+    return "npm", "npm install --no-package-lock"
+
+
+def _needs_install(package: dict[str, object]) -> bool:
+    scripts = package.get("scripts")
+    runs_on_install = isinstance(scripts, dict) and {"preinstall", "install", "postinstall", "prepare"} & set(scripts)
+    return bool(runs_on_install) or any(map(package.get, ("dependencies", "devDependencies", "workspaces")))

@@ -1,0 +1,60 @@
+"""A story's whole change as one commit, and the files that it touches."""
+
+import re
+import tempfile
+from dataclasses import dataclass, replace
+
+from ralph.git.command import Git, nul_separated
+from ralph.model import Model
+
+
+class Patch(Model):
+    commit: str
+    tree: str
+    base: str
+    """The commit's only parent."""
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    """A, D, M, R or T, as git names them."""
+    old_path: str
+    path: str
+    old_blob: str
+    blob: str
+
+
+def make_patch(git: Git, tree: str, base: str, message: str = "Work in progress\n") -> Patch:
+    """No hook sees its commit, and no ref names it yet."""
+    return Patch(commit=git("commit-tree", tree, "-p", base, stdin=message), tree=tree, base=base)
+
+
+def changes(git: Git, old: str, new: str) -> list[Change]:
+    fields = iter(git.paths("diff-tree", "-r", "-z", "--find-renames", "--ignore-submodules=none", old, new))
+    found = []
+    for header in fields:
+        _, _, old_blob, blob, kind = header.split(" ")
+        old_path = next(fields)
+        path = next(fields) if kind[0] == "R" else old_path
+        found.append(Change(kind[0], old_path, path, old_blob, blob))
+    return found
+
+
+def unresolved(git: Git, patch: Patch) -> list[str]:
+    """The files with conflict markers, and those that git set aside under names such as `file~1a2b3c4 (subject)`."""
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=AM")
+    marked = git.paths(*listing, "--text", "-G^(<{7}|>{7}) ", patch.base, patch.tree)
+    written = git.paths(*listing, patch.base, patch.tree)
+    return marked + [path for path in written if re.search(r"~(HEAD$|[0-9a-f]{7,} \()", path)]
+
+
+def part_of(git: Git, patch: Patch, paths: set[str]) -> Patch:
+    """The patch's changes to these paths alone."""
+    entries = git.paths("ls-tree", "-r", "-z", patch.tree)
+    wanted = [entry for entry in entries if entry.partition("\t")[2] in paths]
+    with tempfile.TemporaryDirectory() as scratch:
+        apart = replace(git, env={**git.env, "GIT_INDEX_FILE": f"{scratch}/index"})
+        apart("read-tree", patch.base)
+        apart("update-index", "--replace", "-z", "--index-info", stdin=nul_separated(wanted))
+        return make_patch(git, apart("write-tree"), patch.base)

@@ -1,0 +1,54 @@
+"""Turning a repository and its settings into the plain data that workers are given."""
+
+import functools
+from collections.abc import Sequence
+
+from ralph import ecosystems
+from ralph.checks.check import CheckSpec
+from ralph.checks.clean_room import RoomSpec
+from ralph.checks.required import RequiredChecks
+from ralph.ecosystems.base import Check, Kind
+from ralph.ecosystems.commit_files import CommitFiles
+from ralph.git.repository import Repository
+from ralph.store.settings import Settings
+
+
+class Specs:
+    def __init__(self, repository: Repository, settings: Settings, project: str) -> None:
+        self._repository = repository
+        self._settings = settings
+        self._variables = {"RALPH_PROJECT": project, **repository.no_push_variables()}
+        # A commit that is checked is soon built on, so what was read of it is kept for a while.
+        self._files = functools.lru_cache(2 * settings.jobs)(functools.partial(CommitFiles, repository.git))
+
+    def room(self, commit: str, story: str = "", *, with_setup: bool = True) -> RoomSpec:
+        return RoomSpec(
+            repository=self._repository.root,
+            common_dir=self._repository.common_dir,
+            commit=commit,
+            included=self._repository.included,
+            setup=self.setup(commit) if with_setup else [],
+            variables={**self._variables, "RALPH_STORY_ID": story},
+            seconds=self._settings.check_timeout * 60,
+        )
+
+    def setup(self, commit: str) -> list[str]:
+        if self._settings.setup is not None:
+            return self._settings.setup
+        return ecosystems.detect_setup(self._files(commit), self._settings.checks)
+
+    def checks(self, commit: str, required: RequiredChecks) -> list[Check]:
+        """Each commit is looked at anew, so that a first story's new tests count."""
+        detected = ecosystems.detect_checks(self._files(commit)) if self._settings.checks is None else []
+        return required.including(detected)
+
+    def check(self, commit: str, required: RequiredChecks, story: str = "", own: Sequence[str] = ()) -> CheckSpec:
+        checks = self.checks(commit, required)
+        shared = [check.command for check in checks]
+        checks += [Check(command=command, kind=Kind.STORY) for command in own if command not in shared]
+        return CheckSpec(room=self.room(commit, story), checks=checks, may_fail=required.failing)
+
+    def survey(self, commit: str, required: RequiredChecks) -> CheckSpec:
+        """Runs every check, whichever fail."""
+        checks = self.checks(commit, required)
+        return CheckSpec(room=self.room(commit), checks=checks, may_fail=[check.command for check in checks])
