@@ -15,6 +15,17 @@ def test_pause_waits_for_the_call_in_flight_and_resume_goes_on(world):
     assert run.wait() == 0
 
 
+def test_a_pause_during_setup_holds_the_call_back(world):
+    setup = 'test -z "$RALPH_STORY_ID" || { touch "$HOME/busy"; until [ -e "$HOME/go" ]; do sleep 0.05; done; }'
+    world.project(setup=[setup]).spawn_until_busy()
+    world.ralph("pause", "p")
+    until(lambda: "Asked to pause" in world.output())
+    world.let_go()
+    until(lambda: world.saved_status()["status"] == "paused")
+
+    assert world.calls() == []
+
+
 def test_a_story_added_during_a_call_can_be_steered_and_a_half_saved_edit_is_left_alone(world):
     run = world.project(acts={"A": [HELD]}).spawn_until_busy()
     world.write(world.prd, "[{")

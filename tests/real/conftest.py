@@ -1,6 +1,5 @@
 """The real agent CLIs, as `make` installed them from npm, each aimed at a scripted model on 127.0.0.1."""
 
-import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,14 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.model_server import ModelServer
-from tests.support.world import World
+from tests.support.world import World, need
 
 INSTALLED = Path(__file__).parents[2] / ".cache/agents"
-
-
-def need(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
 
 
 @pytest.fixture

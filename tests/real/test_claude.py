@@ -6,9 +6,8 @@ import time
 import pytest
 
 from ralph.process import sandbox
-from tests.real.conftest import need
 from tests.support.model_server import anthropic_error
-from tests.support.world import COMPLETE, WORK, block, story
+from tests.support.world import COMPLETE, WORK, block, need, story
 
 DONE = {"text": COMPLETE}
 
@@ -131,6 +130,18 @@ def test_the_users_mcp_tools_work(world, real):
     server = real("claude", [{"tool": "mcp__browser__look", "input": {}}, {"text": block("BLOCKED")}])
     world.start(code=3)
     assert "a fine page" in tool_results(server)
+
+
+def test_a_users_stop_hook_does_not_hide_the_status_block(world, real):
+    once = 'test -e "$HOME/asked" && exit 0; touch "$HOME/asked"; echo "Is the changelog current?" >&2; exit 2'
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": once}]}]}
+    world.write(world.home / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    world.project(permissions="full")
+    server = real("claude", [bash(WORK), DONE, {"text": "Yes, it is current."}])
+    world.start()
+
+    assert "Is the changelog current?" in tool_results(server)
+    assert len(server.turns) == 3
 
 
 def test_full_mode_works_for_any_user(world, real):

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.support.world import COMPLETE, RED, WORK, act, limit, story
+from tests.support.world import COMPLETE, RED, WORK, act, limit, story, until
 
 
 def verdict(word, findings=""):
@@ -58,6 +58,17 @@ def test_the_fallback_works_while_the_first_agent_waits(world):
 
     assert [call["agent"] for call in world.events("CallStarted")] == ["claude", "command", "command"]
     assert world.landed() == ["A", "B"]
+
+
+def test_a_logged_out_fallback_is_dropped_also_when_two_workers_find_that_out(world):
+    both_started = 'touch "$HOME/$RALPH_STORY_ID"; until [ -e "$HOME/A" -a -e "$HOME/B" ]; do sleep 0.03; done'
+    command = f"{both_started}; echo 'Not logged in' >&2; exit 1"
+    acts = {"*": [limit(time.time() + 3600)]}
+    world.project("A", "B", fallback="command", agent_command=command, permissions="full", jobs=2, acts=acts).spawn()
+    until(lambda: world.saved_status()["status"] in ("waiting", "error"))
+
+    assert world.saved_status()["status"] == "waiting"
+    assert world.output().count("Going on without the fallback") == 1
 
 
 @pytest.mark.parametrize(

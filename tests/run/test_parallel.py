@@ -1,20 +1,8 @@
 """Several workers and the merge queue. Stories wait for each other through files, never by the clock."""
 
-from tests.support.world import BRANCH, BROKEN, WORK, act, story
+from tests.support.world import BRANCH, BROKEN, WORK, act, after, after_landing, mark, story
 
 LOGGING_CHECK = 'git rev-parse HEAD^{tree} >> "$HOME/checked"; '
-
-
-def after(name):
-    return f'until [ -e "$HOME/{name}" ]; do sleep 0.03; done; '
-
-
-def mark(name):
-    return f'touch "$HOME/{name}"; '
-
-
-def after_landing(name):
-    return f"until git log {BRANCH} | grep -q 'Story: {name}'; do sleep 0.05; done; "
 
 
 def checked_trees(world):

@@ -1,15 +1,18 @@
 """A real repository, a home folder and a scripted agent, with the real `ralph` run on them."""
 
 import json
+import os
 import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
+import pytest
 
 SUPPORT = Path(__file__).parent
 RALPH = [sys.executable, "-P", "-m", "ralph"]
@@ -45,6 +48,19 @@ BLOCKED = act("echo begun > begun.txt", block("BLOCKED", recommendation="Provide
 HELD = act(f'echo half > half.txt; touch "$HOME/busy"; until [ -e "$HOME/go" ]; do sleep 0.05; done; {WORK}')
 
 
+def after(name):
+    """For an act: waits until another has come to `mark(name)`."""
+    return f'until [ -e "$HOME/{name}" ]; do sleep 0.03; done; '
+
+
+def mark(name):
+    return f'touch "$HOME/{name}"; '
+
+
+def after_landing(name):
+    return f"until git log {BRANCH} | grep -q 'Story: {name}'; do sleep 0.05; done; "
+
+
 def story(name, *needs, **fields):
     return {
         "id": name,
@@ -55,6 +71,11 @@ def story(name, *needs, **fields):
         "notes": "",
         **fields,
     }
+
+
+def need(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
 
 
 def until(condition, seconds=40):
@@ -155,10 +176,10 @@ class World:
     def start(self, *args, **options):
         return self.ralph("start", "p", *args, **options)
 
-    def spawn(self, *args):
+    def spawn(self, *args, command=RALPH):
         with (self.folder / "output.txt").open("ab") as output:
             process = subprocess.Popen(
-                [*RALPH, *(args or ("start", "p"))],
+                [*command, *(args or ("start", "p"))],
                 cwd=self.repo,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -170,8 +191,8 @@ class World:
         self._processes.append(process)
         return process
 
-    def spawn_until_busy(self, *args):
-        process = self.spawn(*args)
+    def spawn_until_busy(self, *args, **options):
+        process = self.spawn(*args, **options)
         until((self.home / "busy").exists)
         return process
 
@@ -215,6 +236,18 @@ class World:
 
     def show(self, path, revision=BRANCH):
         return self.git("show", f"{revision}:{path}")
+
+    def passes_in_a_fresh_clone(self, line, revision=BRANCH):
+        clone = tempfile.mkdtemp(dir=self.folder)
+        self.git("clone", "-q", "--no-checkout", ".", clone)
+        self.git("-C", clone, "checkout", "-q", "--detach", self.git("rev-parse", revision))
+        return subprocess.run(["sh", "-c", line], cwd=clone, env=self.env, capture_output=True).returncode == 0
+
+    def left_out(self, story="A"):
+        """The copies of what was not committed, by their paths."""
+        folders = list(self.home.glob(f".local/state/ralph/projects/*/left-out/{story}"))
+        files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+        return {str(path.relative_to(folders[0])): path.read_text() for path in files}
 
     def survivors(self):
         """What this world's runs started and is still alive: it descends from them, so it has their HOME."""

@@ -1,0 +1,68 @@
+"""What release 0.1.0 stored opens whole. The release itself is run, from this repository's history."""
+
+import json
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from tests.support.generated import ROOT
+from tests.support.world import BLOCKED, HELD, RED, WORK, act, need, until
+
+RELEASE = "ad544d3"
+MAKEFILE = "lint:\n\t@test ! -e $$HOME/outage\ntest:\n\t@sh check.sh\n"
+SETUP = "mkdir -p gen node_modules/dep; touch made-by-setup gen/client node_modules/.package-lock.json"
+
+
+@pytest.fixture
+def released(world):
+    """The command that runs it."""
+    archive = world.folder / "release.tar"
+    done = subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT, capture_output=True)
+    need(done.returncode == 0, f"The commit {RELEASE}")
+    with tarfile.open(archive) as files:
+        files.extractall(world.folder / "release", filter="data")
+    return ["env", f"PYTHONPATH={world.folder / 'release'}", sys.executable, "-P", "-m", "ralph"]
+
+
+def test_a_half_done_project_is_finished_with_nothing_lost(world, released):
+    interrupted = {**HELD, "sh": f"echo mine | tee gen/by-hand > notes.local; {HELD['sh']}"}
+    acts = {"Parked": [RED], "Asks": [BLOCKED], "Cut": [interrupted]}
+    files = {"Makefile": MAKEFILE, ".gitignore": "*.local\n"}
+    world.project("Done", "Parked", "Asks", "Cut", "Later", checks=None, setup=[SETUP], files=files, acts=acts)
+    run = world.spawn_until_busy(command=released)
+    run.kill()
+    run.wait()
+    until(lambda: not world.survivors())
+    world.ralph("hint", "p", "--story", "Asks", "The key is in the vault", command=released)
+    before = json.loads(world.ralph("status", "p", "--json", command=released))
+    assert world.events("ChecksChanged") == [], "the release was not what ran"
+    assert world.status() | {"timestamp": None} == before | {"timestamp": None}
+
+    world.script()
+    world.start(code=3)
+    assert world.stories()["Parked"].state == "parked"
+    assert world.show("work/Parked.txt", "refs/ralph/p/Parked") == "BROKEN"
+    world.ralph("retry", "p", "Parked")
+    world.start()
+
+    stories = [f"work/{name}.txt" for name in ("Asks", "Cut", "Done", "Later", "Parked")]
+    assert world.git("diff", "--name-only", "main", "ralph/p").split() == [
+        "begun.txt",
+        "gen/by-hand",
+        "half.txt",
+        *stories,
+    ]
+    assert world.left_out("Cut") == {"notes.local": "mine\n"}
+    assert "The key is in the vault" in world.calls("Asks")[-1].prompt
+    assert "interrupted. Its partial work" in world.calls("Cut")[-1].prompt
+    assert len(world.calls("Done")) == 1
+    assert world.status()["cost_usd"] == before["cost_usd"] + 4 * 0.25
+
+
+def test_a_check_that_passed_under_the_release_is_required(world, released):
+    world.project("A", "B", checks=None, files={"Makefile": MAKEFILE}, acts={"*": [act(WORK)]})
+    world.start("--once", code=3, command=released)
+    (world.home / "outage").touch()
+    assert "It has passed for this project before" in world.start(code=2)
