@@ -13,7 +13,7 @@ def monitor(name: str | None) -> None:
     import sys
 
     from ralph.store.project import find
-    from ralph.store.status import View
+    from ralph.store.view import View
 
     if not sys.stdout.isatty():
         click.get_current_context().invoke(status, name=name)
@@ -33,19 +33,22 @@ def status(name: str | None, as_json: bool) -> None:
     from pathlib import Path
 
     from ralph.store import project as store
-    from ralph.store.status import View, everything, glance
+    from ralph.store.view import View, everything, glance
     from ralph.ui import summary
 
     if name:
         view = View(store.find(name))
-        click.echo(json.dumps(view.status(), indent=2)) if as_json else summary.print_status(view)
+        if as_json:
+            click.echo(json.dumps(view.status().model_dump(mode="json"), indent=2))
+        else:
+            summary.print_status(view)
         return
     root = store.root_above(Path.cwd())
     projects = [(project, glance(project)) for project in everything(root)]
     if not (projects or root):
-        store.repository_root()
+        store.repository_root()  # raises the error that says what to do
     if as_json:
-        click.echo(json.dumps([document for _, document in projects], indent=2))
+        click.echo(json.dumps([document.model_dump(mode="json") for _, document in projects], indent=2))
     elif projects:
         summary.print_overview(projects, root)
     else:
@@ -62,8 +65,8 @@ def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
     import signal
 
     from ralph.store.project import find
-    from ralph.store.status import View
     from ralph.store.steering import story_named
+    from ralph.store.view import View
     from ralph.ui.logs import print_logs
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends it
@@ -78,13 +81,15 @@ def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
 def report(name: str | None, markdown: bool, html: bool) -> None:
     """Show what landed, its evidence, and what needs you."""
     from ralph.store.project import find
-    from ralph.store.status import View
+    from ralph.store.view import View
     from ralph.ui.report import facts, page, plain
 
     if markdown and html:
         raise RalphError("Choose one of --markdown and --html.")
     found = facts.gather(View(find(name)))
-    if html or markdown:
-        click.echo((page.html(found) if html else plain.markdown(found)).encode(errors="replace"))
+    if html:
+        click.echo(page.html(found).encode(errors="replace"))
+    elif markdown:
+        click.echo(plain.markdown(found).encode(errors="replace"))
     else:
         plain.print_report(found)

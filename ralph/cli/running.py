@@ -14,7 +14,7 @@ from ralph.run.runner import Interrupts
 from ralph.store import steering
 from ralph.store.events import Notice, Reset
 from ralph.store.project import Project
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.ui import launcher
 from ralph.ui.console import Console
 from ralph.ui.notify import Notifier, require_notifiers

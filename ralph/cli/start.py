@@ -47,7 +47,7 @@ def start(
     """Run the loop until every story is done or needs you."""
     from ralph.cli import running
     from ralph.store import locks
-    from ralph.store.status import View
+    from ralph.store.view import View
     from ralph.ui.summary import print_status
 
     flags = {key: value for key, value in flags.items() if value is not None}
@@ -55,7 +55,10 @@ def start(
     projects = _chosen(names, every, reset)
     if show_status or dry_run:
         for project in projects:
-            print_status(View(project)) if show_status else running.dry_run(project, flags)
+            if show_status:
+                print_status(View(project))
+            else:
+                running.dry_run(project, flags)
         return 0
     live = [project for project in projects if (monitor or reset) and locks.live_pid(project)]
     plans = running.prepare([project for project in projects if project not in live], flags, reset)
@@ -74,17 +77,19 @@ def start(
 
 def _chosen(names: tuple[str, ...], every: bool, reset: bool) -> list["Project"]:
     from ralph.store import project as store
-    from ralph.store.status import glance
+    from ralph.store.events import RunStatus
+    from ralph.store.status_models import LIVE
+    from ralph.store.view import glance
 
     if names:
         return list(dict.fromkeys(map(store.find, names)))
     known = store.candidates(store.repository_root())
     if every and known:
-        runnable = [project for project in known if project.prd.suffix == ".json" or glance(project)["stories_total"]]
+        runnable = [project for project in known if project.prd.suffix == ".json" or glance(project).stories_total]
         if not runnable:
             raise RalphError("No project has stories yet. Run `ralph convert NAME` first.")
         return runnable
     statuses = {project: glance(project) for project in known if reset and project.journal.exists()}
-    halted = [project for project, status in statuses.items() if status["status"] == "halted"]
-    stuck = [project for project, status in statuses.items() if status["needs_you"] or status.get("pid")]
+    halted = [project for project, status in statuses.items() if status.status == RunStatus.HALTED]
+    stuck = [project for project, status in statuses.items() if status.needs_you or status.status in LIVE]
     return [store.only(halted or stuck or known)]

@@ -65,8 +65,8 @@ def accept(name: str, story: str) -> int:
     from ralph.cli import running
     from ralph.run.plan import make_plan
     from ralph.store.project import find
-    from ralph.store.status import View
     from ralph.store.steering import story_named
+    from ralph.store.view import View
 
     _send(name, "Accept", story=story)
     view = View(find(name))
@@ -83,7 +83,7 @@ def accept(name: str, story: str) -> int:
 def _send(name: str | None, kind: str, **fields: Any) -> None:
     from ralph.store import events, steering
     from ralph.store.project import find
-    from ralph.store.status import View
+    from ralph.store.view import View
     from ralph.ui.terminal import echo
 
     view = View(find(name))

@@ -22,7 +22,7 @@ from ralph.run.plan import reading_mode, require_installed
 from ralph.store import locks, settings
 from ralph.store.backlog import refuse_template
 from ralph.store.project import Project
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.text import clip, fenced, some
 
 REPAIRS = 2

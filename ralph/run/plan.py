@@ -14,7 +14,7 @@ from ralph.store import locks, settings
 from ralph.store.events import Circuit
 from ralph.store.project import Project
 from ralph.store.settings import Settings
-from ralph.store.status import View
+from ralph.store.view import View
 
 
 @dataclass

@@ -1,235 +1,204 @@
-"""The status document: what status.json holds and `ralph status --json` prints."""
+"""Working out the status document from the PRD and the state."""
 
-import contextlib
-import json
 import math
 import shlex
 import time
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
 
 from ralph import files
-from ralph.errors import RalphError
 from ralph.prd.document import Document
 from ralph.prd.story import Story
-from ralph.store import config, locks
-from ralph.store.backlog import trusted_prd
-from ralph.store.events import Circuit, ParkKind
-from ralph.store.journal import Journal
-from ralph.store.project import Project, candidates
+from ralph.store import config
+from ralph.store.events import Circuit, Landing, Parked, ParkKind, RunStatus
+from ralph.store.project import Project
 from ralph.store.state import State, StoryHistory
+from ralph.store.status_models import (
+    LIVE,
+    VERSION,
+    CircuitStatus,
+    Need,
+    Status,
+    StoryState,
+    StoryStatus,
+    WorkerStatus,
+)
 
-VERSION = 1
-LIVE = ("running", "waiting", "paused")
-Status = dict[str, Any]
 _NO_HISTORY = StoryHistory()
 
 
-class View:
-    """A project as a reader sees it. Reads only, and only what has changed."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.state = State()
-        self._journal = Journal(project.journal)
-        self._catch_up()
-        self._sources = self._signatures()
-        self.document = trusted_prd(project, self.state)
-
-    def refresh(self) -> bool:
-        was_live = self.live
-        changed = self._catch_up() or self.live != was_live
-        if (sources := self._signatures()) != self._sources:
-            self._sources = sources
-            with contextlib.suppress(RalphError):  # someone is halfway through an edit; the last good reading stands
-                self.document = trusted_prd(self.project, self.state)
-            return True
-        return changed
-
-    def status(self) -> Status:
-        return describe(self.project, self.document, self.state, live=self.live)
-
-    def state_of(self, story: Story) -> str:
-        return story_state(story, self.state, self.live)
-
-    def _catch_up(self) -> bool:
-        # The lock first: a run that ends meanwhile is then never taken for one that crashed.
-        self.live: bool = locks.live_pid(self.project) is not None
-        changed = False
-        for event in self._journal.news():
-            self.state.apply(event)
-            changed = True
-        return changed
-
-    def _signatures(self) -> object:
-        return files.signature(self.project.last_good) or files.signature(self.project.prd)
-
-
-def story_state(story: Story, state: State, live: bool) -> str:
-    record = state.histories.get(story.id, _NO_HISTORY)
-    if story.done or (record.landed and state.ended is None):
-        return "done"
+def story_state(story: Story, state: State, live: bool) -> StoryState:
+    history = state.histories.get(story.id, _NO_HISTORY)
+    if story.done or (history.landed and state.ended is None):
+        return StoryState.DONE
     if live and story.id in state.active:
-        return "running"
-    if story.cancelled if record.skipped is None else record.skipped:
-        return "skipped"
-    if record.parked:
-        return "blocked" if record.parked.kind == ParkKind.BLOCKED else "parked"
-    return "pending"
+        return StoryState.RUNNING
+    skipped = story.cancelled if history.skipped is None else history.skipped
+    if skipped:
+        return StoryState.SKIPPED
+    if history.parked:
+        return StoryState.BLOCKED if history.parked.kind == ParkKind.BLOCKED else StoryState.PARKED
+    return StoryState.PENDING
 
 
 def describe(project: Project, document: Document, state: State, *, live: bool) -> Status:
     now = time.time()
     states = {story.id: story_state(story, state, live) for story in document.stories}
-    stories = [_story(story, state, states) for story in document.stories]
-    complete = sum(value == "done" for value in states.values())
     active = state.active if live else {}
-    status = _run_status(state, live, set(states.values()))
     waiting = state.waiting if live else None
-    return {
-        "version": VERSION,
-        "project": project.name,
-        "timestamp": iso(now),
-        "status": status,
-        "reason": _reason(state, status),
-        "pid": state.run.pid if state.run and live else None,
-        "branch": state.run.branch if state.run else None,
-        "loop_count": state.attempt_count,
-        "current_story": next(iter(active), None),
-        "stories_complete": complete,
-        "stories_total": len(stories),
-        "calls_this_hour": state.calls_in_hour(now),
-        "max_calls_per_hour": state.run.max_calls if state.run else _configured_calls(project),
-        "circuit": {"state": state.circuit.state, "reason": state.circuit.reason or None},
-        "waiting_until": iso(waiting.until) if waiting and waiting.until else None,
-        "cost_usd": state.spend.cost,
-        "cost_is_partial": bool(state.spend.unpriced_calls),
-        "run_cost_usd": state.run_spend.cost,
-        "input_tokens": state.spend.input_tokens,
-        "output_tokens": state.spend.output_tokens,
-        "seconds_left": _seconds_left(state, states) if status in LIVE else None,
-        "needs_you": _needs(project, state, status, stories),
-        "workers": [
-            {"worker": a.start.worker, "story": name, "phase": a.phase, "since": iso(a.start.at)}
-            for name, a in active.items()
+    status = _run_status(state, live, set(states.values()))
+    return Status(
+        version=VERSION,
+        project=project.name,
+        timestamp=iso(now),
+        status=status,
+        reason=_run_reason(state, status),
+        pid=state.run.pid if state.run and live else None,
+        branch=state.run.branch if state.run else None,
+        loop_count=state.attempt_count,
+        current_story=next(iter(active), None),
+        stories_complete=sum(value == StoryState.DONE for value in states.values()),
+        stories_total=len(document.stories),
+        calls_this_hour=state.calls_in_hour(now),
+        max_calls_per_hour=state.run.max_calls if state.run else _configured_calls(project),
+        circuit=CircuitStatus(state=state.circuit.state, reason=state.circuit.reason or None),
+        waiting_until=iso(waiting.until) if waiting and waiting.until else None,
+        cost_usd=state.spend.cost,
+        cost_is_partial=bool(state.spend.unpriced_calls),
+        run_cost_usd=state.run_spend.cost,
+        input_tokens=state.spend.input_tokens,
+        output_tokens=state.spend.output_tokens,
+        seconds_left=_seconds_left(state, states) if status in LIVE else None,
+        needs_you=_needs(project, state, status, states),
+        workers=[
+            WorkerStatus(worker=attempt.start.worker, story=name, phase=attempt.phase, since=iso(attempt.start.at))
+            for name, attempt in active.items()
         ],
-        "stories": stories,
-    }
+        stories=[_story_status(story, state, states) for story in document.stories],
+    )
 
 
 def save(project: Project, status: Status) -> None:
-    files.write_atomically(project.status, json.dumps(status).encode(), durable=False)
+    files.write_atomically(project.status, status.to_json().encode(), durable=False)
 
 
-def glance(project: Project) -> Status:
-    """For lists of many projects: status.json if it is up to date, and no failure for one bad PRD."""
-    try:
-        saved = dict(json.loads(project.status.read_bytes()))
-        written = project.status.stat().st_mtime_ns
-        current = all(path.stat().st_ctime_ns <= written for path in (project.prd, project.journal))
-        live = locks.live_pid(project) is not None
-        if saved["version"] == VERSION and (saved["status"] in LIVE) == live and (live or current):
-            return saved
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    try:
-        return View(project).status()
-    except RalphError as error:
-        problem = {"what": str(error).replace(f"{project.root}/", ""), "command": "", "story": None}
-        empty = {"stories_complete": 0, "stories_total": 0, "cost_usd": 0, "cost_is_partial": False}
-        status = "created" if project.prd.suffix == ".md" else "error"
-        return {"project": project.name, "status": status, "needs_you": [problem], **empty}
-
-
-def everything(root: Path | None) -> list[Project]:
-    """This repository's projects, and every run that is live on this machine."""
-    return [*dict.fromkeys([*(candidates(root) if root else ()), *locks.projects_seen(root)])]
+def why_unchecked(landing: Landing) -> str:
+    if landing.failing:
+        return f"unchecked: failed through no fault of the story: {'; '.join(landing.failing)}"
+    return "unchecked: no check ran on it"
 
 
 def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
 
-def _run_status(state: State, live: bool, stories: set[str]) -> str:
+def _run_status(state: State, live: bool, stories: set[StoryState]) -> RunStatus:
     if state.run and not state.ended:
-        if not live:
-            return "crashed"
-        return "running" if state.active else "paused" if state.paused else "waiting" if state.waiting else "running"
-    if stories == {"done"} and not state.red:
-        return "complete"
+        return _live_status(state) if live else RunStatus.CRASHED
+    if stories == {StoryState.DONE} and not state.red:
+        return RunStatus.COMPLETE
     if not state.ended:
-        return "created"
-    still_so = {
-        "complete": False,
-        "halted": state.circuit.state == Circuit.OPEN,
-        "blocked": bool(state.red or stories & {"parked", "blocked", "skipped"}),
+        return RunStatus.CREATED
+    # A person may since have added a story, reset the breaker or queued the parked stories again.
+    still_true = {
+        RunStatus.COMPLETE: False,
+        RunStatus.HALTED: state.circuit.state == Circuit.OPEN,
+        RunStatus.BLOCKED: bool(state.red or stories & {StoryState.PARKED, StoryState.BLOCKED, StoryState.SKIPPED}),
     }
-    return state.ended.status if still_so.get(state.ended.status, True) else "stopped"
+    return state.ended.status if still_true.get(state.ended.status, True) else RunStatus.STOPPED
 
 
-def _reason(state: State, status: str) -> str:
-    if status in LIVE:
-        return "stopping after the calls in flight" if state.stop else state.waiting.reason if state.waiting else ""
-    return state.ended.reason if state.ended and state.ended.status == status else ""
+def _live_status(state: State) -> RunStatus:
+    if state.active:
+        return RunStatus.RUNNING
+    if state.paused:
+        return RunStatus.PAUSED
+    if state.waiting:
+        return RunStatus.WAITING
+    return RunStatus.RUNNING
 
 
-def _story(story: Story, state: State, states: dict[str, str]) -> dict[str, Any]:
-    record = state.histories.get(story.id, _NO_HISTORY)
-    now = states[story.id]
-    landed = record.landed if now == "done" else None
-    reason = None
-    if now == "done":
-        reason = "unchecked: no check ran on it" if landed and not landed.checks else None
-    elif record.parked:
-        reason = record.parked.reason
-    elif now == "pending" and (needs := [name for name in story.depends_on if states[name] != "done"]):
-        reason = f"waits for {', '.join(needs[:5])}"
-    elif record.tries and not record.landed:
-        reason = record.tries[-1].reason
-    return {
-        "id": story.id,
-        "title": story.title,
-        "state": now,
-        "attempts": sum(attempt.end is None or attempt.end.counts for attempt in record.attempts),
-        "reason": reason,
-        "checked": bool(landed.checks) if landed else None,
-        "commit": landed.commit if landed else None,
-        "work_ref": record.work.ref if record.work and now != "done" else None,
-        "seconds": round(record.seconds, 1),
-        "cost_usd": record.spend.cost,
-        "input_tokens": record.spend.input_tokens,
-        "output_tokens": record.spend.output_tokens,
-    }
+def _run_reason(state: State, status: RunStatus) -> str:
+    if status in LIVE and state.stop:
+        return "stopping after the calls in flight"
+    if status in LIVE and state.waiting:
+        return state.waiting.reason
+    if state.ended and state.ended.status == status:
+        return state.ended.reason
+    return ""
 
 
-def _needs(project: Project, state: State, status: str, stories: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    name, needs = project.argument, []
+def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> StoryStatus:
+    history = state.histories.get(story.id, _NO_HISTORY)
+    done = states[story.id] == StoryState.DONE
+    landed = history.landed if done else None
+    return StoryStatus(
+        id=story.id,
+        title=story.title,
+        state=states[story.id],
+        attempts=sum(attempt.end is None or attempt.end.counts for attempt in history.attempts),
+        reason=_story_reason(story, history, states),
+        checked=landed.checked if landed else None,
+        commit=landed.commit if landed else None,
+        work_ref=history.work.ref if history.work and not done else None,
+        seconds=round(history.seconds, 1),
+        cost_usd=history.spend.cost,
+        input_tokens=history.spend.input_tokens,
+        output_tokens=history.spend.output_tokens,
+    )
 
-    def need(what: str, command: str, story: str | None = None) -> None:
-        needs.append({"what": what, "command": f"ralph {command}", "story": story})
 
-    if status == "crashed":
-        need("The run's process is gone. Its work is kept.", f"start {name}")
-    elif state.circuit.state == Circuit.OPEN and not state.circuit.until:
-        log = project.shown(project.logs / f"{state.circuit.log}.log")
-        need(f"The circuit breaker is open: {state.circuit.reason} (see {log})", f"start {name} --reset")
-    elif state.ended and status != "complete" and (status == "error" or state.ended.red):
-        need(state.ended.reason, f"start {name}")
-    elif state.paused:
-        need("The run is paused.", f"resume {name}")
-    for story in stories:
-        if story["state"] in ("blocked", "parked") and (parked := state.histories[story["id"]].parked):
-            word = shlex.quote(parked.story)
-            commands = {"blocked": f'hint {name} --story {word} "..."', "held": f"accept {name} {word}"}
-            what = f"{parked.story} is {story['state']}: {parked.reason}"
-            need(what, commands.get(parked.kind, f"retry {name} {word}"), parked.story)
+def _story_reason(story: Story, history: StoryHistory, states: dict[str, StoryState]) -> str | None:
+    if states[story.id] == StoryState.DONE:
+        if history.landed and not history.landed.checked:
+            return why_unchecked(history.landed)
+        return None
+    if history.parked:
+        return history.parked.reason
+    awaited = [name for name in story.depends_on if states[name] != StoryState.DONE]
+    if awaited and states[story.id] == StoryState.PENDING:
+        return f"waits for {', '.join(awaited[:5])}"
+    if history.tries and not history.landed:
+        return history.tries[-1].reason
+    return None
+
+
+def _needs(project: Project, state: State, status: RunStatus, states: dict[str, StoryState]) -> list[Need]:
+    needs = []
+    if need := _run_need(project, state, status):
+        needs.append(need)
+    for name, its_state in states.items():
+        if its_state in (StoryState.BLOCKED, StoryState.PARKED) and (parked := state.histories[name].parked):
+            what = f"{name} is {its_state}: {parked.reason}"
+            needs.append(Need(what=what, command=_command_for(project, parked), story=name))
     return needs
 
 
-def _seconds_left(state: State, states: dict[str, str]) -> int | None:
-    past = [record.seconds for record in state.histories.values() if record.landed and record.seconds]
-    left = sum(value in ("pending", "running") for value in states.values())
+def _run_need(project: Project, state: State, status: RunStatus) -> Need | None:
+    start = f"ralph start {project.argument}"
+    if status == RunStatus.CRASHED:
+        return Need(what="The run's process is gone. Its work is kept.", command=start)
+    if state.circuit.state == Circuit.OPEN and not state.circuit.until:
+        log = project.shown(project.logs / f"{state.circuit.log}.log")
+        return Need(what=f"The circuit breaker is open: {state.circuit.reason} (see {log})", command=f"{start} --reset")
+    if state.ended and status != RunStatus.COMPLETE and (status == RunStatus.ERROR or state.ended.red):
+        return Need(what=state.ended.reason, command=start)
+    if state.paused:
+        return Need(what="The run is paused.", command=f"ralph resume {project.argument}")
+    return None
+
+
+def _command_for(project: Project, parked: Parked) -> str:
+    story = shlex.quote(parked.story)
+    if parked.kind == ParkKind.BLOCKED:
+        return f'ralph hint {project.argument} --story {story} "..."'
+    if parked.kind == ParkKind.HELD:
+        return f"ralph accept {project.argument} {story}"
+    return f"ralph retry {project.argument} {story}"
+
+
+def _seconds_left(state: State, states: dict[str, StoryState]) -> int | None:
+    past = [history.seconds for history in state.histories.values() if history.landed and history.seconds]
+    left = sum(value in (StoryState.PENDING, StoryState.RUNNING) for value in states.values())
     if not (past and left and state.run):
         return None
     wait = max(0, state.waiting.until - time.time()) if state.waiting and state.waiting.until else 0

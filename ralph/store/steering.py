@@ -6,7 +6,7 @@ from ralph.store import events as e
 from ralph.store import quota, status
 from ralph.store.backlog import Backlog
 from ralph.store.journal import Journal
-from ralph.store.status import View
+from ralph.store.view import View
 
 MAX_HINT_BYTES = 1000
 

@@ -6,6 +6,7 @@ import time
 
 from ralph.store import events as e
 from ralph.store.events import Outcome, Purpose
+from ralph.store.status import why_unchecked
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.terminal import echo
 
@@ -15,7 +16,9 @@ _PRINTING = threading.Lock()
 class Console:
     def __init__(self, name: str, *, labelled: bool, parallel: bool) -> None:
         """`labelled` puts the project's name on each line, for when several share a terminal."""
-        self._name, self._labelled, self._parallel = name, labelled, parallel
+        self._name = name
+        self._labelled = labelled
+        self._parallel = parallel
         self._landings: dict[str, e.Landing] = {}
         self._wait_over = threading.Event()
 
@@ -33,19 +36,23 @@ class Console:
             case e.CallStarted(purpose=Purpose.REVIEW):
                 self.show(event.story, f"Review by {event.agent}")
             case e.CallEnded():
-                tokens = f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
-                self.show(event.story, f"Cost: {money(event.cost)}" + f" ({tokens})" * bool(event.input_tokens))
+                line = f"Cost: {money(event.cost)}"
+                if event.input_tokens:
+                    line += f" ({event.input_tokens:,} tokens in, {event.output_tokens:,} out)"
+                self.show(event.story, line)
             case e.Landing():
                 self._landings[event.story] = event
             case e.Landed() if landing := self._landings.pop(event.story, None):
-                how = "checked" if landing.checks else "unchecked"
+                how = "checked" if landing.checked else why_unchecked(landing)
                 self._print(f"✓ {event.story} landed as {landing.commit[:8]}, {how}", "green")
             case e.AttemptEnded() if event.outcome not in (Outcome.LANDED, Outcome.DEFERRED, Outcome.BLOCKED):
                 self._print(f"{'✗' if event.failed else '·'} {event.story} is not done: {event.reason}", "yellow")
             case e.Parked():
                 self._print(f"! {event.story} is parked: {event.reason}", "red")
+            case e.CircuitChanged(reason=""):
+                self._print(f"Circuit {event.state}", "yellow")
             case e.CircuitChanged():
-                self._print(f"Circuit {event.state}{event.reason and ': '}{event.reason}", "yellow")
+                self._print(f"Circuit {event.state}: {event.reason}", "yellow")
             case e.Waiting() | e.RunEnded():
                 self._wait_over.set()
                 if isinstance(event, e.Waiting) and event.until:
@@ -68,7 +75,7 @@ class Console:
                 self._print(left)
 
     def _print(self, text: str, colour: str = "", *, bold: bool = False, dim: bool = False) -> None:
-        label = f"{self._name} " * self._labelled
+        label = f"{self._name} " if self._labelled else ""
         if sys.stdout.isatty():
             self._control("\x1b[K")  # the countdown may be on this line
         with _PRINTING:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ralph.logs import PREFLIGHT, RAW, READABLE
 from ralph.store.state import AttemptHistory
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.ui.terminal import echo
 
 

@@ -5,16 +5,20 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import click
 
 from ralph.text import printable
 
+UNCHECKED = "unchecked"
+"""Shown in place of "done" for a story that landed without the proof of its checks."""
+
 # For each state of a story or a run: its sign and its colour.
 LOOKS = {
     "done": ("✓", "green"),
     "complete": ("✓", "green"),
-    "unchecked": ("?", "yellow"),
+    UNCHECKED: ("?", "yellow"),
     "running": ("▶", "cyan"),
     "waiting": ("◷", "yellow"),
     "paused": ("‖", "yellow"),
@@ -28,10 +32,15 @@ LOOKS = {
 }
 
 
-def look(state: str) -> tuple[str, str]:
-    """The state with its sign, and its colour."""
+class Look(NamedTuple):
+    text: str
+    """The state with its sign."""
+    colour: str
+
+
+def look(state: str) -> Look:
     sign, colour = LOOKS.get(state, ("·", ""))
-    return f"{sign} {state}", colour
+    return Look(f"{sign} {state}", colour)
 
 
 def echo(text: str = "", colour: str = "", *, bold: bool = False, dim: bool = False, err: bool = False) -> None:

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ralph.store.project import find
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.ui.dashboard.app import Dashboard
 from tests.support.scenes import stage
 from tests.support.world import World

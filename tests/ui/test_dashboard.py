@@ -10,7 +10,7 @@ import time
 import pytest
 
 from ralph.store.project import find
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.ui.dashboard.app import Dashboard
 from tests.support.world import BLOCKED, HELD, RED, act, block, limit, story, until
 
@@ -131,3 +131,11 @@ async def test_filtering_and_moving_through_many_stories(inside):
         await pilot.press("slash", *"none", "enter", "enter", "x", "escape")
         await sees(pilot, "Build S-0")
     assert not inside.events("Skip")
+
+
+@piloted
+async def test_a_story_names_the_command_that_leaves_it_unchecked(landed_while_a_command_fails):
+    async with open_dashboard() as pilot:
+        await sees(pilot, "1/1 done, 1 unchecked")
+        await pilot.press("enter")
+        await sees(pilot, "? unchecked", "Failed through no fault of the story", "make lint")

@@ -102,3 +102,20 @@ def test_hooks_get_json_the_desktop_is_told_and_a_hanging_hook_harms_nothing(wor
     events = {event["event"]: event for event in map(json.loads, (world.home / "events").open())}
     assert set(events) == {"needs_person", "waiting", "stopped"} and events["needs_person"]["story"] == "A"
     assert "$(touch ~/pwned) &lt;b&gt;" in (world.home / "desktop").read_text() and not (world.home / "pwned").exists()
+
+
+def test_the_status_names_the_command_that_leaves_a_story_unchecked(landed_while_a_command_fails):
+    (landed,) = landed_while_a_command_fails.status()["stories"]
+
+    assert landed["checked"] is False
+    assert landed["reason"] == "unchecked: failed through no fault of the story: make lint"
+
+
+@pytest.mark.parametrize("form", [[], ["--markdown"], ["--html"]])
+def test_the_report_names_the_command_that_leaves_a_story_unchecked(landed_while_a_command_fails, form):
+    report = landed_while_a_command_fails.ralph("report", "p", *form)
+
+    assert "Landed unchecked" in report
+    assert "Landed and checked" not in report
+    assert "make test" in report
+    assert "make lint (through no fault of the story)" in report

@@ -3,7 +3,7 @@
 from textual.app import App
 from textual.binding import Binding
 
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.ui.dashboard.dialogs import Help
 from ralph.ui.dashboard.overview import Overview
 from ralph.ui.dashboard.project import ProjectScreen

@@ -10,13 +10,14 @@ from ralph import files
 from ralph.errors import RalphError
 from ralph.store import locks
 from ralph.store.project import Project, root_above
-from ralph.store.status import LIVE, Status, View, everything, glance
+from ralph.store.status_models import LIVE, Glance
+from ralph.store.view import View, everything, glance
 from ralph.text import count, printable
 from ralph.ui.dashboard import panels
 from ralph.ui.dashboard.listing import Listing
 from ralph.ui.dashboard.project import ProjectScreen
 from ralph.ui.dashboard.widgets import Column, Panel, Table, literal
-from ralph.ui.summary import cost_of, first_need, label
+from ralph.ui.summary import cost_of, first_need, fraction, label
 
 POLLS_PER_SEARCH = 10
 
@@ -28,10 +29,11 @@ class Overview(Listing):
         super().__init__()
         self._root = root_above(Path.cwd())
         self._projects: dict[str, Project] = {}
-        self._statuses: dict[str, Status] = {}
+        self._statuses: dict[str, Glance] = {}
         self._seen: dict[str, tuple[object, ...]] = {}
         self._polls = 0
-        self.table, self._header = Table(self._cells), Panel(id="header")
+        self._header = Panel(id="header")
+        self.table = Table(self._cells)
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -40,39 +42,44 @@ class Overview(Listing):
         yield Footer(compact=True)
 
     def poll(self) -> None:
-        searching, self._polls = self._polls % POLLS_PER_SEARCH == 0, self._polls + 1
+        searching = self._polls % POLLS_PER_SEARCH == 0
+        self._polls += 1
         changed = False
         if searching:  # a run that ends stays listed, since how it ended is the news
             self._projects |= {project.key: project for project in everything(self._root)}
         for key, project in self._projects.items():
             saved = files.signature(project.status)
-            if searching or self._statuses[key]["status"] in LIVE or saved != self._seen[key][0]:
+            if searching or self._statuses[key].status in LIVE or saved != self._seen[key][0]:
                 seen = (saved, files.signature(project.prd), locks.live_pid(project))
                 if seen != self._seen.get(key):
-                    self._seen[key], self._statuses[key] = seen, glance(project) | {"stories": None}
+                    self._seen[key] = seen
+                    self._statuses[key] = glance(project).model_copy(update={"stories": []})  # to save memory
                     changed = True
         if changed:
             self.redraw()
 
     def redraw(self) -> None:
         statuses = self._statuses
-        running = sum(status["status"] in LIVE for status in statuses.values())
-        needing = [key for key, status in statuses.items() if status["needs_you"]]
+        running = sum(status.status in LIVE for status in statuses.values())
+        needing = sum(bool(status.needs_you) for status in statuses.values())
         title = Text.assemble(("Ralph", "bold"), f"  {count(len(statuses), 'project')}, {running} live")
         if needing:
-            title.append(f"  {len(needing)} need{'s' * (len(needing) == 1)} you", "bold yellow")
-        self._header.show(title if statuses else title + "\nCreate one with `ralph new NAME`.")
+            verb = "needs" if needing == 1 else "need"
+            title.append(f"  {needing} {verb} you", "bold yellow")
+        if not statuses:
+            title.append("\nCreate one with `ralph new NAME`.")
+        self._header.show(title)
         names = {key: label(project, self._root) for key, project in self._projects.items()}
         columns = [
             Column("PROJECT", min(max([7, *map(len, names.values())]), max(10, self.size.width // 4))),
             Column("STATE", 10),
             Column("", 20, 110),
-            Column("DONE", max([4, *(len(_fraction(status)) for status in statuses.values())])),
+            Column("DONE", max([4, *(len(fraction(status)) for status in statuses.values())])),
             Column("COST", 8, 60),
             Column("NEEDS YOU", 0),
         ]
-        keys = [key for key, status in statuses.items() if self.matches(names[key], status["status"])]
-        keys.sort(key=lambda key: (not statuses[key]["needs_you"], statuses[key]["status"] not in LIVE))
+        keys = [key for key, status in statuses.items() if self.matches(names[key], status.status)]
+        keys.sort(key=lambda key: (not statuses[key].needs_you, statuses[key].status not in LIVE))
         self.table.border_title = "Projects"
         self.table.fill(columns, keys)
 
@@ -86,13 +93,9 @@ class Overview(Listing):
         status = self._statuses[key]
         return [
             literal(label(self._projects[key], self._root), "bold"),
-            panels.state_text(status["status"]),
-            panels.progress_bar(status["stories_complete"], status["stories_total"], 20),
-            Text(_fraction(status)),
+            panels.state_text(status.status),
+            panels.progress_bar(status.stories_complete, status.stories_total, 20),
+            Text(fraction(status)),
             Text(cost_of(status)),
             literal(first_need(status), "yellow"),
         ]
-
-
-def _fraction(status: Status) -> str:
-    return f"{status['stories_complete']}/{status['stories_total']}"

@@ -1,7 +1,7 @@
 """One project: progress, what needs a person, the stories and the workers."""
 
 import time
-from typing import Any
+from collections.abc import Iterable
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,7 +14,8 @@ from ralph.errors import RalphError
 from ralph.logs import READABLE
 from ralph.store import events as e
 from ralph.store import steering
-from ralph.store.status import View
+from ralph.store.status_models import StoryState
+from ralph.store.view import View
 from ralph.text import printable
 from ralph.ui import launcher
 from ralph.ui.dashboard import panels
@@ -47,7 +48,9 @@ class ProjectScreen(Listing):
         self._pulse: object = None
         self._read_status()
         self.table = Table(lambda name: panels.story_cells(view, self._stories[name]))
-        self._header, self._needs, self._activity = Panel(id="header"), Panel(id="needs"), Lines(id="activity")
+        self._header = Panel(id="header")
+        self._needs = Panel(id="needs")
+        self._activity = Lines(id="activity")
         self._selected = Panel(id="selected")
 
     def compose(self) -> ComposeResult:
@@ -64,21 +67,32 @@ class ProjectScreen(Listing):
     def poll(self) -> None:
         view = self._view
         changed = view.refresh()
-        logs = [files.signature(view.project.logs / (a.start.log + READABLE)) for a in view.state.active.values()]
-        # A countdown shows every second. Elapsed times need not, and each repaint costs battery.
-        tick = 1 if view.state.waiting or not view.state.ready else 5
-        pulse, self._pulse = self._pulse, (logs, time.time() // (tick if view.live else 60))
+        pulse = self._take_pulse()
         if changed:
             self._read_status()
             self.redraw()
         elif pulse != self._pulse:
             self._draw_what_moves()
+        self._pulse = pulse
+
+    def _take_pulse(self) -> object:
+        """Differs whenever a log has grown or a clock on the screen is due."""
+        view = self._view
+        logs = [files.signature(view.project.logs / (a.start.log + READABLE)) for a in view.state.active.values()]
+        # A countdown shows every second. Elapsed times need not, and each repaint costs battery.
+        if not view.live:
+            tick = 60
+        elif view.state.waiting or not view.state.ready:
+            tick = 1
+        else:
+            tick = 5
+        return logs, time.time() // tick
 
     def on_screen_resume(self) -> None:
         self._read_status()  # the screen above may have read the news
 
     def redraw(self) -> None:
-        status, needs = self._status, self._status["needs_you"]
+        status = self._status
         columns = [
             Column("STATE", 11),
             Column("ID", min(14, max(2, *map(len, self._stories)))),
@@ -87,16 +101,23 @@ class ProjectScreen(Listing):
             Column("  TIME", 6, 56),
             Column("   COST", 7, 62),
         ]
-        keys = [key for key, s in self._stories.items() if self.matches(key, s["title"], story_word(s))]
-        follow = next((need["story"] for need in needs if need["story"]), status["current_story"])
-        follow = follow or next((key for key in keys if self._stories[key]["state"] == "pending"), None)
-        self.table.fill(columns, keys, follow)
+        keys = [story.id for story in status.stories if self.matches(story.id, story.title, story_word(story))]
+        self.table.fill(columns, keys, self._story_to_follow(keys))
         self.table.border_title = f"Stories {len(keys)} of {len(self._stories)}" if self.query_text else "Stories"
-        self._needs.border_title = f"NEEDS YOU ({len(needs)})"
+        self._needs.border_title = f"NEEDS YOU ({len(status.needs_you)})"
         self._needs.show(panels.needs(status, self.size.width - 4, max(1, self.size.height // 12)))
-        self._activity.border_title = "Workers" if status["workers"] else "Activity"
+        self._activity.border_title = "Workers" if status.workers else "Activity"
         self._draw_what_moves()
         self.call_after_refresh(self._draw_what_moves)  # the panels above may have taken some of its room
+
+    def _story_to_follow(self, shown: Iterable[str]) -> str | None:
+        """The first that needs a person, else the one in work, else the next."""
+        for need in self._status.needs_you:
+            if need.story:
+                return need.story
+        if self._status.current_story:
+            return self._status.current_story
+        return next((name for name in shown if self._stories[name].state == StoryState.PENDING), None)
 
     def on_table_moved(self) -> None:
         story = self._view.document.by_id.get(self.table.selected or "")
@@ -120,18 +141,24 @@ class ProjectScreen(Listing):
 
     def action_hint(self, for_story: bool) -> None:
         story = self.table.selected if for_story else None
-        reason = self._stories[story]["reason"] if story else None
-        question = f"Hint for {story or 'every story'}" + (f"\n{reason}" if reason else "")
-        self.app.push_screen(
-            Prompt(question), lambda text: self._send(e.Hint(text=text, story=story)) if text else None
-        )
+        question = f"Hint for {story or 'every story'}"
+        if story and self._stories[story].reason:
+            question += f"\n{self._stories[story].reason}"
+
+        def answered(text: str | None) -> None:
+            if text:
+                self._send(e.Hint(text=text, story=story))
+
+        self.app.push_screen(Prompt(question), answered)
 
     def action_retry(self) -> None:
-        if story := self.table.selected:
-            done = self._stories[story]["state"] == "done"
-            self._confirm(f"{story} is done. Run it again?", e.Retry(story=story)) if done else self._send(
-                e.Retry(story=story)
-            )
+        story = self.table.selected
+        if not story:
+            return
+        if self._stories[story].state == StoryState.DONE:
+            self._confirm(f"{story} is done. Run it again?", e.Retry(story=story))
+        else:
+            self._send(e.Retry(story=story))
 
     def action_skip(self) -> None:
         if self.table.selected:
@@ -142,15 +169,18 @@ class ProjectScreen(Listing):
             self._confirm(f"Land the work on {story} as it is, if the checks pass?", e.Accept(story=story))
 
     def action_stop(self, now: bool) -> None:
-        self._confirm(
-            "Stop now? The work so far is kept." if now else "Stop after the calls in flight?", e.Stop(now=now)
-        )
+        question = "Stop now? The work so far is kept." if now else "Stop after the calls in flight?"
+        self._confirm(question, e.Stop(now=now))
 
     def action_reset(self) -> None:
         self._confirm("Drop the calls in flight, close the breaker and queue parked stories again?", e.Reset())
 
     def _confirm(self, question: str, request: e.Request) -> None:
-        self.app.push_screen(Confirm(question), lambda yes: self._send(request) if yes else None)
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self._send(request)
+
+        self.app.push_screen(Confirm(question), answered)
 
     def _send(self, request: e.Request) -> None:
         project = self._view.project
@@ -166,11 +196,11 @@ class ProjectScreen(Listing):
 
     def _read_status(self) -> None:
         self._status = self._view.status()
-        self._stories: dict[str, dict[str, Any]] = {story["id"]: story for story in self._status["stories"]}
+        self._stories = {story.id: story for story in self._status.stories}
 
     def _draw_what_moves(self) -> None:
         self._header.show(panels.header(self._view, self._status, self.size.width - 2))
         width, height = self._activity.content_size
         self._activity.show(panels.activity(self._view, self._status, width or 20, height or 1))
-        for worker in self._status["workers"]:
-            self.table.repaint(worker["story"])
+        for worker in self._status.workers:
+            self.table.repaint(worker.story)

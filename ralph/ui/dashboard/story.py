@@ -13,12 +13,14 @@ from ralph import files, logs
 from ralph.git.command import Git
 from ralph.prd.story import Story
 from ralph.store.state import AttemptHistory, StoryHistory
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.text import clock, duration, money, printable, some
 from ralph.ui.dashboard.panels import state_text
 from ralph.ui.dashboard.widgets import Panel, literal
+from ralph.ui.terminal import UNCHECKED
 
 MAX_DIFF_LINES = 600
+MAX_DIFF_CHARACTERS = 200_000
 LOG_BYTES = 200_000
 _BACK = Binding("escape,q", "app.pop_screen", "Back", key_display="esc")
 _DIFF_STYLES = {"diff --git": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
@@ -38,8 +40,10 @@ class StoryScreen(Screen[str]):
 
     def __init__(self, view: View, story: str) -> None:
         super().__init__()
-        self._view, self._story = view, view.document.by_id[story]
-        self._facts, self._diff = Panel(), Panel()
+        self._view = view
+        self._story = view.document.by_id[story]
+        self._facts = Panel()
+        self._diff = Panel()
         self._shown: object = None
 
     def compose(self) -> ComposeResult:
@@ -50,7 +54,11 @@ class StoryScreen(Screen[str]):
 
     def on_mount(self) -> None:
         self._update()
-        self.set_interval(0.4, lambda: self._update() if self._view.refresh() else None)
+        self.set_interval(0.4, self._poll)
+
+    def _poll(self) -> None:
+        if self._view.refresh():
+            self._update()
 
     def action_log(self) -> None:
         self.app.push_screen(LogScreen(self._view, self._story.id))
@@ -64,22 +72,23 @@ class StoryScreen(Screen[str]):
 
     def _coloured_diff(self, record: StoryHistory) -> Text:
         if record.landed:
-            title, revisions = record.landed.commit[:12], [record.landed.commit]
+            title = record.landed.commit[:12]
+            revisions = [record.landed.commit]
         elif record.work:
-            title, revisions = f"the work so far, on {record.work.ref}", [record.work.base, record.work.ref]
+            title = f"the work so far, on {record.work.ref}"
+            revisions = [record.work.base, record.work.ref]
         else:
             return Text()
         options = ("-r", "--no-commit-id", "--find-renames", "--stat", "--patch")
-        lines = printable(
-            (Git(self._view.project.root).ask("diff-tree", *options, *revisions) or "")[:200_000]
-        ).splitlines()
-        diff = literal(f"\nDiff of {title}" + ": no change" * (not lines), "bold cyan")
-        coloured = [
-            Text(line[:500], next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), ""))
-            for line in lines[:MAX_DIFF_LINES]
-        ]
-        cut = [literal(f"… see the rest with: git show {revisions[-1]}", "dim")] * (len(lines) > MAX_DIFF_LINES)
-        return Text("\n").join([diff, *coloured, *cut])
+        diff = Git(self._view.project.root).ask("diff-tree", *options, *revisions) or ""
+        lines = printable(diff[:MAX_DIFF_CHARACTERS]).splitlines()
+        if not lines:
+            title += ": no change"
+        shown = [literal(f"\nDiff of {title}", "bold cyan")]
+        shown += [Text(line[:500], _diff_style(line)) for line in lines[:MAX_DIFF_LINES]]
+        if len(lines) > MAX_DIFF_LINES:
+            shown.append(literal(f"… see the rest with: git show {revisions[-1]}", "dim"))
+        return Text("\n").join(shown)
 
 
 class LogScreen(Screen[None]):
@@ -89,7 +98,8 @@ class LogScreen(Screen[None]):
 
     def __init__(self, view: View, story: str) -> None:
         super().__init__()
-        self._view, self._story = view, story
+        self._view = view
+        self._story = story
         self._lines = Log(auto_scroll=False)
         self._seen: object = "nothing yet"
 
@@ -105,17 +115,26 @@ class LogScreen(Screen[None]):
         self._view.refresh()
         attempts = self._view.state.histories[self._story].attempts
         path = self._view.project.logs / (attempts[-1].start.log + logs.READABLE) if attempts else None
-        if (seen := path and files.signature(path)) != self._seen:
-            self._seen, following, position = seen, self._lines.is_vertical_scroll_end, self._lines.scroll_y
-            self._lines.border_title = literal(path.name if path else self._story)
-            self._lines.clear().write_lines((path and logs.tail(path, LOG_BYTES)) or ["There is no log yet."])
-            self._lines.scroll_end(animate=False) if following else self._lines.scroll_to(y=position, animate=False)
+        seen = files.signature(path) if path else None
+        if seen == self._seen:
+            return
+        self._seen = seen
+        following = self._lines.is_vertical_scroll_end
+        position = self._lines.scroll_y
+        lines = logs.tail(path, LOG_BYTES) if path else []
+        self._lines.border_title = literal(path.name if path else self._story)
+        self._lines.clear()
+        self._lines.write_lines(lines or ["There is no log yet."])
+        if following:
+            self._lines.scroll_end(animate=False)
+        else:
+            self._lines.scroll_to(y=position, animate=False)
 
 
 def story_facts(view: View, story: Story) -> Iterator[Text]:
     record = view.state.histories[story.id]
     landed = record.landed
-    state = "unchecked" if landed and not landed.checks else view.state_of(story)
+    state = UNCHECKED if landed and not landed.checked else view.state_of(story)
     yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
     if record.parked:
         yield literal(record.parked.reason, "bold yellow")
@@ -126,6 +145,7 @@ def story_facts(view: View, story: Story) -> Iterator[Text]:
         "Depends on": some(story.depends_on, 20),
         f"Attempts (cost {money(record.spend.cost)})": "\n".join(map(_attempt_line, record.attempts[-20:])),
         "Checks passed": "\n".join(landed.checks) if landed else "",
+        "Failed through no fault of the story": "\n".join(landed.failing) if landed else "",
         "Review": landed.review if landed else "",
         "Check output and feedback": last.feedback if last and not landed else "",
         "Undone or left out": "\n".join(record.left_out[:20]),
@@ -135,6 +155,13 @@ def story_facts(view: View, story: Story) -> Iterator[Text]:
     for title, body in sections.items():
         if body:
             yield Text.assemble((f"\n{title}\n", "bold cyan"), literal(body))
+
+
+def _diff_style(line: str) -> str:
+    for start, style in _DIFF_STYLES.items():
+        if line.startswith(start):
+            return style
+    return ""
 
 
 def _attempt_line(attempt: AttemptHistory) -> str:

@@ -1,13 +1,26 @@
 """What a report says, whatever its form."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import StrEnum
 
 from ralph.git.command import Git
-from ralph.store.state import State
-from ralph.store.status import View
+from ralph.store.events import Landing, RunStatus
+from ralph.store.state import State, StoryHistory
+from ralph.store.status_models import StoryState, StoryStatus
+from ralph.store.view import View
 from ralph.text import count, duration, money, some
 from ralph.ui.summary import cost_of, story_word, tally
+
+
+class Section(StrEnum):
+    """In the order of the report."""
+
+    NEEDS_YOU = "Needs you"
+    UNCHECKED = "Landed unchecked"
+    CHECKED = "Landed and checked"
+    MARKED_DONE = "Marked done, not by Ralph"
+    NOT_DONE = "Not done"
 
 
 @dataclass
@@ -21,7 +34,7 @@ class Line:
     seconds: float
     dollars: float | None
     cost: str
-    evidence: dict[str, str] = field(default_factory=dict)
+    evidence: dict[str, str]
 
     @property
     def effort(self) -> str:
@@ -32,53 +45,76 @@ class Line:
 @dataclass
 class Report:
     project: str
-    status: str
+    status: RunStatus
     headline: str
     warnings: list[str]
-    sections: dict[str, list[Line]]
+    sections: dict[Section, list[Line]]
     state: State
 
 
 def gather(view: View) -> Report:
-    status, histories = view.status(), view.state.histories
-    diffstats = _diffstats(Git(view.project.root), [story["commit"] for story in status["stories"] if story["commit"]])
-    commands = {need["story"]: need["command"] for need in status["needs_you"]}
-    sections: dict[str, list[Line]] = {
-        title: []
-        for title in ("Needs you", "Landed unchecked", "Landed and checked", "Marked done, not by Ralph", "Not done")
-    }
-    for story in status["stories"]:
-        record = histories[story["id"]]
-        cost = money(story["cost_usd"], bool(record.spend.unpriced_calls))
-        line = Line(
-            story["id"], story["title"], story_word(story), story["attempts"], story["seconds"], story["cost_usd"], cost
-        )
-        if story["commit"] and (landed := record.landed):
-            section = "Landed and checked" if landed.checks else "Landed unchecked"
-            line.evidence = {
-                "Commit": f"{landed.commit[:12]} ({diffstats.get(landed.commit, 'no longer in the repository')})",
-                "Checks": "; ".join(landed.checks) or "none ran",
-                "Review": landed.review or "accepted by a person" * record.accepted,
-                "Left out": some(record.left_out),
-            }
-        elif story["state"] == "done":
-            section = "Marked done, not by Ralph"
+    status = view.status()
+    state = view.state
+    diffstats = _diffstats(Git(view.project.root), [story.commit for story in status.stories if story.commit])
+    commands = {need.story: need.command for need in status.needs_you}
+    sections: dict[Section, list[Line]] = {section: [] for section in Section}
+    for story in status.stories:
+        history = state.histories[story.id]
+        if story.commit and history.landed:
+            section = Section.CHECKED if history.landed.checked else Section.UNCHECKED
+            evidence = _evidence(history.landed, history, diffstats)
+        elif story.state == StoryState.DONE:
+            section = Section.MARKED_DONE
+            evidence = {}
         else:
-            section = "Needs you" if story["id"] in commands else "Not done"
-            line.evidence = {"Why": story["reason"], "Work": story["work_ref"], "Next": commands.get(story["id"], "")}
-        line.evidence = {label: text for label, text in line.evidence.items() if text}
-        sections[section].append(line)
-    seconds = sum((run.end or view.state.updated_at or run.start) - run.start for run in view.state.runs)
-    where = f" on {status['branch']}" if status["branch"] else ""
-    warnings = [f"{need['what']} Next: {need['command']}" for need in status["needs_you"] if not need["story"]]
+            section = Section.NEEDS_YOU if story.id in commands else Section.NOT_DONE
+            evidence = {"Why": story.reason, "Work": story.work_ref, "Next": commands.get(story.id)}
+        sections[section].append(_line(story, history, evidence))
+    seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
+    where = f" on {status.branch}" if status.branch else ""
+    warnings = [f"{need.what} Next: {need.command}" for need in status.needs_you if not need.story]
+    if state.ended:
+        warnings += state.ended.moved_refs
     return Report(
-        status["project"],
-        status["status"],
-        f"{tally(status)}{where}, in {duration(seconds)}, cost {cost_of(status)}.",
-        warnings + (view.state.ended.moved_refs if view.state.ended else []),
-        {title: lines for title, lines in sections.items() if lines},
-        view.state,
+        project=status.project,
+        status=status.status,
+        headline=f"{tally(status)}{where}, in {duration(seconds)}, cost {cost_of(status)}.",
+        warnings=warnings,
+        sections={section: lines for section, lines in sections.items() if lines},
+        state=state,
     )
+
+
+def _line(story: StoryStatus, history: StoryHistory, evidence: dict[str, str | None]) -> Line:
+    return Line(
+        id=story.id,
+        title=story.title,
+        state=story_word(story),
+        attempts=story.attempts,
+        seconds=story.seconds,
+        dollars=story.cost_usd,
+        cost=money(story.cost_usd, bool(history.spend.unpriced_calls)),
+        evidence={label: text for label, text in evidence.items() if text},
+    )
+
+
+def _evidence(landed: Landing, history: StoryHistory, diffstats: dict[str, str]) -> dict[str, str | None]:
+    checks = "; ".join(landed.checks)
+    if not checks:
+        checks = "none passed" if landed.failing else "none ran"
+    failed = None
+    if landed.failing:
+        failed = f"{'; '.join(landed.failing)} (through no fault of the story)"
+    review = landed.review
+    if history.accepted and not review:
+        review = "accepted by a person"
+    return {
+        "Commit": f"{landed.commit[:12]} ({diffstats.get(landed.commit, 'no longer in the repository')})",
+        "Checks": checks,
+        "Failed": failed,
+        "Review": review,
+        "Left out": some(history.left_out),
+    }
 
 
 def _diffstats(git: Git, commits: list[str]) -> dict[str, str]:
@@ -88,6 +124,7 @@ def _diffstats(git: Git, commits: list[str]) -> dict[str, str]:
     stats = {}
     for entry in (git.ask("log", *options, "--stdin", stdin="\n".join(commits) + "\n") or "").split("\0")[1:]:
         counts = re.findall(r"(?m)^(\d+|-)\t(\d+|-)\t", entry)
-        added, removed = (sum(int(pair[side]) for pair in counts if pair[side] != "-") for side in (0, 1))
+        added = sum(int(lines) for lines, _ in counts if lines != "-")  # a binary file has "-"
+        removed = sum(int(lines) for _, lines in counts if lines != "-")
         stats[entry.split()[0]] = f"{count(len(counts), 'file')}, +{added} -{removed}"
     return stats

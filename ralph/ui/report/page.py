@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import jinja2
 
 from ralph import files
-from ralph.store.events import Outcome
+from ralph.store.events import AttemptEnded, Outcome
 from ralph.store.state import Period, State
 from ralph.text import duration, printable
 from ralph.ui.report.facts import Report
@@ -61,14 +61,20 @@ def _timeline(run: Period, state: State) -> Timeline:
     attempts = [a for record in state.histories.values() for a in record.attempts if run.start <= a.start.at <= end]
     for attempt in sorted(attempts, key=lambda attempt: attempt.start.worker):
         ended = attempt.end
-        kind = (
-            "landed" if ended and ended.outcome == Outcome.LANDED else "failed" if ended and ended.failed else "other"
-        )
         detail = (ended.reason or ended.outcome) if ended else "running"
         lane = lanes.setdefault(f"Worker {attempt.start.worker}", [])
-        lane.append(bar(attempt.start.at, ended.at if ended else None, kind, attempt.start.story, detail))
+        lane.append(bar(attempt.start.at, ended.at if ended else None, _kind(ended), attempt.start.story, detail))
     for wait in state.waits:
         if run.start <= wait.start <= end:
             lanes.setdefault("Waits", []).append(bar(wait.start, wait.end, "wait", "waiting", wait.reason))
     ticks = [time.strftime("%H:%M:%S", time.localtime(run.start + length * n / 4)) for n in range(5)]
     return Timeline(f"{time.strftime('%a %d %b', time.localtime(run.start))}, {duration(length)}", lanes, ticks)
+
+
+def _kind(ended: AttemptEnded | None) -> str:
+    """The CSS class of an attempt's bar."""
+    if ended and ended.outcome == Outcome.LANDED:
+        return "landed"
+    if ended and ended.failed:
+        return "failed"
+    return "other"

@@ -16,7 +16,10 @@ def print_report(report: Report) -> None:
         echo(f"\n{title}", bold=True)
         shown = []
         for line in lines:
-            shown.append(f"  {look(line.state)[0]}  {line.id} {line.title}" + (line.effort and f" ({line.effort})"))
+            heading = f"  {look(line.state).text}  {line.id} {line.title}"
+            if line.effort:
+                heading += f" ({line.effort})"
+            shown.append(heading)
             shown += [f"      {label + ':':10}{text}" for label, text in line.evidence.items()]
         echo("\n".join(shown))
 

@@ -6,7 +6,7 @@ import subprocess
 
 from ralph.errors import RalphError
 from ralph.git.command import Git, clean_environment
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.text import clip, one_line
 from ralph.ui.report import facts, plain
 from ralph.ui.summary import tally
@@ -15,7 +15,9 @@ MAX_BODY_BYTES = 60_000  # GitHub takes 65,536 characters
 
 
 def open_pull_request(view: View, remote: str, base: str | None, draft: bool) -> str:
-    project, state, git = view.project, view.state, Git(view.project.root)
+    project = view.project
+    state = view.state
+    git = Git(project.root)
     if not (state.run and state.first_ready and any(record.landed for record in state.histories.values())):
         raise RalphError(f"No story of {project.name} has landed yet. Run `ralph start {project.argument}` first.")
     if not shutil.which("gh"):
@@ -24,7 +26,8 @@ def open_pull_request(view: View, remote: str, base: str | None, draft: bool) ->
         )
     if remote not in git("remote").split():
         raise RalphError(f"There is no remote {remote!r}. Add it with `git remote add`, or name another with --remote.")
-    branch, target = state.run.branch, state.first_ready.target
+    branch = state.run.branch
+    target = state.first_ready.target
     if not base and target != branch and git.resolve(f"refs/remotes/{remote}/{target}"):
         base = target
 
@@ -34,7 +37,7 @@ def open_pull_request(view: View, remote: str, base: str | None, draft: bool) ->
         )
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()
-            raise RalphError(f"`{' '.join(argv[:3])}` failed:\n{said}\nMend that, and run `ralph pr` again.")
+            raise RalphError(f"`{' '.join(argv[:3])}` failed:\n{said}\nFix that, and run `ralph pr` again.")
         return done.stdout.decode(errors="replace").strip()
 
     # Asked before the push, so that nothing is published when gh cannot go on.
@@ -46,5 +49,8 @@ def open_pull_request(view: View, remote: str, base: str | None, draft: bool) ->
         return f"Pushed {branch} and updated {existing[0]['url']}"
     title = one_line(f"{view.document.header('project') or project.name}: {tally(view.status())}", 120)
     options = [f"--head={branch}", f"--title={title}", "--body-file=-"]
-    options += [f"--base={base}"] * bool(base) + ["--draft"] * draft
+    if base:
+        options.append(f"--base={base}")
+    if draft:
+        options.append("--draft")
     return f"Pushed {branch} and opened {run('gh', 'pr', 'create', *options, stdin=body)}"
