@@ -58,8 +58,7 @@ class Console:
                 if isinstance(event, e.Waiting) and event.until:
                     self._begin_wait(event.until, event.reason)
             case e.Request():
-                details = " ".join(str(value) for key, value in vars(event).items() if key != "at" and value)
-                self._print(f"Asked to {type(event).__name__.lower()} {one_line(details.replace('True', 'now'))}")
+                self._print(f"Asked to {one_line(_in_words(event))}")
 
     def _begin_wait(self, until: float, reason: str) -> None:
         self._print(f"Waiting until {clock(until)} ({duration(until - time.time())}): {reason}", "yellow")
@@ -87,3 +86,17 @@ class Console:
                 print(codes, end="", flush=True)
             except OSError:
                 self._wait_over.set()
+
+
+def _in_words(request: e.Request) -> str:
+    verb = type(request).__name__.lower()
+    match request:
+        case e.Stop(now=True):
+            return "stop now"
+        case e.Hint(text=text, story=None):
+            return f"hint {text}"
+        case e.Hint(text=text, story=story):
+            return f"hint {text} (for {story})"
+        case e.Retry(story=story) | e.Skip(story=story) | e.Accept(story=story):
+            return f"{verb} {story}"
+    return verb

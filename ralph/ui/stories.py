@@ -9,6 +9,7 @@ from ralph.text import count, some
 from ralph.ui.terminal import echo, table
 
 MAX_INDENT = 12
+_STEM_UNDER = {"": "", "└─ ": "   ", "├─ ": "│  "}
 
 
 def print_stories(stories: Sequence[Story]) -> None:
@@ -22,7 +23,8 @@ def print_stories(stories: Sequence[Story]) -> None:
         )
         for story in stories
     ]
-    table(("ID", "PRIORITY", "STATE", "DEPENDS ON", "STORY"), rows, ["green" * story.done for story in stories])
+    colours = ["green" if story.done else "" for story in stories]
+    table(("ID", "PRIORITY", "STATE", "DEPENDS ON", "STORY"), rows, colours)
 
 
 def print_graph(stories: Sequence[Story]) -> None:
@@ -32,7 +34,7 @@ def print_graph(stories: Sequence[Story]) -> None:
         echo("\nEvery story is done.")
         return
     chain = graph.longest_chain(left)
-    echo(f"\nLongest chain: {count(len(chain), 'story')} ({some(chain, 12).replace(', ', ' → ')})")
+    echo(f"\nLongest chain: {count(len(chain), 'story')} ({some(chain, 12, separator=' → ')})")
     gains = {jobs: len(left) / max(len(chain), math.ceil(len(left) / jobs)) for jobs in (2, 4, 8)}
     if gains[8] == 1:
         echo("--jobs can gain nothing here.")
@@ -53,6 +55,9 @@ def _tree(stories: Sequence[Story]) -> Iterator[str]:
     while stack:
         story, stem, twig = stack.pop()
         others = f" (needs {some(story.depends_on)})" if len(story.depends_on) > 1 else ""
-        yield f"{stem}{twig}{story.id} {story.title}{others}{' ✓' * story.done}"
-        below = (stem + {"": "", "└─ ": "   ", "├─ ": "│  "}[twig])[: 3 * MAX_INDENT]
-        stack += [(child, below, "├─ " if n else "└─ ") for n, child in enumerate(reversed(children.get(story.id, [])))]
+        tick = " ✓" if story.done else ""
+        yield f"{stem}{twig}{story.id} {story.title}{others}{tick}"
+        below = (stem + _STEM_UNDER[twig])[: 3 * MAX_INDENT]
+        its_children = children.get(story.id, [])
+        for child in reversed(its_children):
+            stack.append((child, below, "└─ " if child is its_children[-1] else "├─ "))

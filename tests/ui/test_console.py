@@ -1,9 +1,10 @@
-"""The lines that a run prints."""
+"""The lines that Ralph prints."""
 
 import pytest
 
 from ralph.store import events as e
 from ralph.ui.console import Console
+from tests.support.world import story
 
 
 @pytest.fixture
@@ -31,3 +32,24 @@ def test_a_landing_says_whether_it_was_checked(printed, checks, failing, how):
     landing = e.Landing(story="A", commit="0123456789", checks=checks, failing=failing, files=[], notes="")
 
     assert printed(landing, e.Landed(story="A")) == f"✓ A landed as 01234567, {how}"
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        (e.Hint(text="Set DEBUG=True"), "hint Set DEBUG=True"),
+        (e.Hint(text="True\nor not", story="A"), "hint True or not (for A)"),
+        (e.Skip(story="TrueType"), "skip TrueType"),
+        (e.Stop(now=True), "stop now"),
+        (e.Stop(), "stop"),
+        (e.Pause(), "pause"),
+    ],
+)
+def test_a_request_is_echoed_in_the_words_it_came_with(printed, asked, words):
+    assert printed(asked) == f"Asked to {words}"
+
+
+def test_the_longest_chain_keeps_a_comma_in_an_id(world):
+    world.project("A, B", story("C", "A, B"))
+
+    assert "(A, B → C)" in world.ralph("lint", "p")
