@@ -103,3 +103,47 @@ def test_colour_is_for_terminals_and_no_color_turns_it_off(world, tmux):
         tmux("new-session", "-d", "-s", name, "-c", str(world.repo), f"{prefix} {shlex.join(RALPH)} status p; cat")
         shows(tmux, name, "Build A")
         assert ("\x1b[" in tmux("capture-pane", "-p", "-e", "-t", name)) == (name == "colour")
+
+
+def test_it_works_in_a_locale_that_is_not_utf_8(world, tmux):
+    world.project().start("-m", env={"LC_ALL": "C"})
+
+    shows(tmux, panes(tmux)["loop"], "A landed")
+
+
+def test_it_works_in_a_folder_with_an_odd_name(world, tmux, tmp_path):
+    name = "it's ␞ $HOME;"
+    (tmp_path / name).mkdir()
+    odd = World(tmp_path / name).project()
+    odd.env["TMUX_TMPDIR"] = world.env["TMUX_TMPDIR"]
+
+    odd.start("-m")
+
+    shows(tmux, panes(tmux)["loop"], "A landed")
+
+
+def test_a_session_that_libtmux_cannot_read_is_explained(world, tmux, tmp_path):
+    (tmp_path / "two\nlines").mkdir()
+    tmux("new-session", "-d", "-s", "other", "-c", str(tmp_path / "two\nlines"), "cat")
+
+    assert "line break" in world.project().start("-m", code=2)
+
+
+def test_a_closed_loop_pane_comes_back(world, tmux):
+    world.project("A", "B").start("-m", "--once")
+    shows(tmux, panes(tmux)["dashboard"], "STOPPED")
+    until(lambda: tmux("display", "-p", "-t", panes(tmux)["loop"], "#{pane_dead}").strip() == "1")
+    tmux("kill-pane", "-t", panes(tmux)["loop"])
+
+    world.start("-m")
+
+    shows(tmux, panes(tmux)["loop"], "B landed")
+
+
+def test_a_failure_of_tmux_is_explained(world):
+    world.project().program("tmux", "sh -c 'echo no room >&2; exit 1'")
+
+    output = world.start("-m", code=2)
+
+    assert "no room" in output
+    assert "Ralph needs tmux 3.2a or later." in output
