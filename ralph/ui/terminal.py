@@ -1,6 +1,8 @@
 """Plain lines and tables. Colour is added only on a terminal, and never carries meaning alone."""
 
 import contextlib
+import io
+import itertools
 import os
 import shutil
 import sys
@@ -11,6 +13,7 @@ import click
 
 from ralph.text import printable
 
+_GAP = 2
 UNCHECKED = "unchecked"
 """Shown in place of "done" for a story that landed without the proof of its checks."""
 
@@ -48,16 +51,40 @@ def echo(text: str = "", colour: str = "", *, bold: bool = False, dim: bool = Fa
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], colours: Sequence[str] = ()) -> None:
-    """The last column takes the room that is left. Written by hand because rich needs 0.5 ms a row."""
-    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(header) - 1)]
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    shown = []
-    for number, line in enumerate(lines):
-        text = "  ".join([*map(str.ljust, line, widths), line[-1]]).rstrip()
-        text = text if len(text) <= room else text[: room - 1] + "…"
-        shown.append(_styled(text, colours[number - 1] if colours and number else "", bold=not number))
+    """One line a row. On a terminal the last column is cut to fit; in a pipe nothing is."""
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    heading, *lines = _lay_out([header, *rows], room)
+    shown = [_styled(heading, "", bold=True)]
+    shown += [_styled(line, colour) for line, colour in itertools.zip_longest(lines, colours, fillvalue="")]
     _write("\n".join(shown))
+
+
+def _lay_out(rows: Sequence[Sequence[str]], room: int | None) -> list[str]:
+    # Imported here, because most commands print no table.
+    from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    columns = [[_one_line_cell(cell) for cell in column] for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in columns]
+    before_last = sum(widths[:-1]) + _GAP * len(widths[:-1])
+    if room:
+        widths[-1] = min(widths[-1], max(1, room - before_last))
+    grid = Table(box=None, show_header=False, padding=(0, _GAP, 0, 0), pad_edge=False)
+    for width in widths:
+        grid.add_column(width=width, no_wrap=True, overflow="ellipsis")
+    # rich spends its time by the cell, so each column is one cell of many lines: twice as fast as a cell for each row.
+    grid.add_row(*(Text("\n".join(column)) for column in columns))
+    console = Console(file=io.StringIO(), width=before_last + widths[-1] + _GAP, height=1)
+    lines = ["".join(segment.text for segment in line).rstrip() for line in console.render_lines(grid, pad=False)]
+    if room and room <= before_last:  # rich would squeeze every column, the ids too
+        return [set_cell_size(line, room).rstrip() for line in lines]
+    return lines
+
+
+def _one_line_cell(text: str) -> str:
+    return " ".join(printable(text).split())
 
 
 def _styled(text: str, colour: str, bold: bool = False, dim: bool = False) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from ralph.store import events as e
 from ralph.ui.console import Console
+from ralph.ui.terminal import table
 from tests.support.world import story
 
 
@@ -53,3 +54,33 @@ def test_the_longest_chain_keeps_a_comma_in_an_id(world):
     world.project("A, B", story("C", "A, B"))
 
     assert "(A, B → C)" in world.ralph("lint", "p")
+
+
+def test_a_piped_table_has_each_row_whole_on_one_plain_line(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    long = "[/bold] :smile: " + "word " * 50 + "end"
+
+    table(("ID", "STATE", "STORY"), [("日本", "", long), ("B", "done", "two\nlines\x1b[2J")], ["red", "green"])
+
+    assert capsys.readouterr().out.splitlines() == [
+        "ID    STATE  STORY",
+        f"日本         {long}",
+        "B     done   two lines",
+    ]
+
+
+@pytest.mark.parametrize(("columns", "row"), [(80, "US-001  A long title"), (14, "US-001  A lon…"), (4, "US-0")])
+def test_a_table_on_a_terminal_is_cut_at_the_right(capsys, monkeypatch, columns, row):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+
+    table(("ID", "STORY"), [("US-001", "A long title")])
+
+    assert capsys.readouterr().out.splitlines()[1] == row
+
+
+def test_a_table_without_rows_is_its_header(capsys):
+    table(("ID", "STORY"), [])
+
+    assert capsys.readouterr().out == "ID  STORY\n"
