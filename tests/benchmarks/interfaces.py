@@ -19,17 +19,28 @@ from tests.support.world import HELD, RALPH, World, story
 SIZES = (10, 1000, 10_000)
 PROJECTS = 50
 COMMANDS = (
-    *("--help", "status p", "status p --json", "status", "lint p", "logs p S-1", "report p", "report p --markdown"),
-    *(
-        "report p --html",
-        "start p --dry-run",
-        "pause p",
-        "resume p",
-        "hint p words",
-        "skip p S-{last}",
-        "retry p S-{last}",
-    ),
-    *("stop p", "convert plan.md", "new q{n}", "doctor p", "clean", "skills install", "start p --once"),
+    "--help",
+    "status p",
+    "status p --json",
+    "status",
+    "lint p",
+    "logs p S-1",
+    "report p",
+    "report p --markdown",
+    "report p --html",
+    "start p --dry-run",
+    "pause p",
+    "resume p",
+    "hint p words",
+    "skip p S-{last}",
+    "retry p S-{last}",
+    "stop p",
+    "convert plan.md",
+    "new q{n}",
+    "doctor p",
+    "clean",
+    "skills install",
+    "start p --once",
 )
 
 
@@ -37,39 +48,36 @@ COMMANDS = (
 def project_of(size):
     """Four fifths of the stories are done, each with two attempts in the journal, beside 49 small projects."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        world, done = World(Path(folder)), size * 4 // 5
-        stories = [story(f"S-{n}", *[f"S-{n // 2}"] * bool(n), passes=n < done) for n in range(size)]
+        world = World(Path(folder))
+        done = size * 4 // 5
+        stories = [story("S-0", passes=True)]
+        stories += [story(f"S-{n}", f"S-{n // 2}", passes=n < done) for n in range(1, size)]
         small = json.dumps([story(f"S-{n}") for n in range(20)])
         files = {f"projects/other{n}/prd.json": small for n in range(PROJECTS - 1)}
         files["plan.md"] = "".join(f"### US-{n}: Story {n}\n- [ ] It works\n\n" for n in range(size))
         world.project(*stories, files=files, calls=10**6)
         world.env["TMUX_TMPDIR"] = folder
-        journal, commit = Journal(world.prd.with_name("journal.jsonl")), world.git("rev-parse", "HEAD")
+        journal = Journal(world.prd.with_name("journal.jsonl"))
+        commit = world.git("rev-parse", "HEAD")
         journal.append(e.RunStarted(pid=1, branch="ralph/p", jobs=1, max_calls=100))
-        for number, name in enumerate(f"S-{n // 2}" for n in range(2 * done)):
-            history = [
-                e.AttemptStarted(story=name, title=f"Build {name}", worker=0, log=f"{number:04}-{name}"),
-                e.CallStarted(story=name, agent="claude"),
-            ]
-            history += [
-                e.CallEnded(story=name, cost=0.25),
-                e.WorkSaved(story=name, ref="ref", base=commit),
-                e.PhaseChanged(story=name, phase="checks"),
-            ]
-            history += [
-                e.Landing(story=name, commit=commit, checks=["sh check.sh"], files=["a"], notes="Done"),
-                e.Landed(story=name),
-            ] * (number % 2)
-            for event in (
-                *history,
-                e.AttemptEnded(
-                    story=name, outcome="landed" if number % 2 else "rejected", reason="why", feedback="x" * 300
-                ),
-            ):
+        for number in range(2 * done):
+            for event in attempt(f"S-{number // 2}", number, commit, lands=number % 2 == 1):
                 journal.append(event)
         journal.append(e.RunEnded(status="stopped"))
         with contextlib.closing(world):
             yield world
+
+
+def attempt(name, number, commit, lands):
+    yield e.AttemptStarted(story=name, title=f"Build {name}", worker=0, log=f"{number:04}-{name}")
+    yield e.CallStarted(story=name, agent="claude")
+    yield e.CallEnded(story=name, cost=0.25)
+    yield e.WorkSaved(story=name, ref="ref", base=commit)
+    yield e.PhaseChanged(story=name, phase="checks")
+    if lands:
+        yield e.Landing(story=name, commit=commit, checks=["sh check.sh"], files=["a"], notes="Done")
+        yield e.Landed(story=name)
+    yield e.AttemptEnded(story=name, outcome="landed" if lands else "rejected", reason="why", feedback="x" * 300)
 
 
 def row(label, milliseconds):
@@ -109,7 +117,8 @@ def screens(size):
 
         def until_shown(text, *args):
             began = time.monotonic()
-            args and tmux(*args)
+            if args:
+                tmux(*args)
             while text not in tmux("capture-pane", "-p"):
                 assert time.monotonic() < began + 30, tmux("capture-pane", "-p")
                 time.sleep(0.01)
@@ -128,22 +137,26 @@ def screens(size):
         os.sync()
         tmux("new-session", "-d", "-x", "200", "-y", "50", "-c", str(world.repo), "cat")
         stack.callback(tmux, "kill-server")
-        result = {
-            "Open a project, ms": until_shown("words", "respawn-pane", "-k", f"exec {shlex.join(RALPH)} monitor p")
-        }
+        monitor = f"exec {shlex.join(RALPH)} monitor"
+        result = {"Open a project, ms": until_shown("▶ running", "respawn-pane", "-k", f"{monitor} p")}
         result["Idle on a live run, % of a core"], result["Memory, MB"] = idle()
         result["Open a story, ms"] = until_shown("esc Back", "send-keys", "Enter")
         result["Open its log, ms"] = until_shown(log.name, "send-keys", "l")
-        until_shown("Criteria", "send-keys", "q"), until_shown("Stories", "send-keys", "q")
+        until_shown("Criteria", "send-keys", "q")
+        until_shown("Stories", "send-keys", "q")
+        result["Go to the last story, ms"] = until_shown(f"• S-{size - 1} works", "send-keys", "End")
+        result["Move the cursor, ms"] = until_shown(f"• S-{size - 2} works", "send-keys", "Up")
         result["Filter, ms"] = until_shown(f" of {size}", "send-keys", "/7")
+        result["Clear the filter, ms"] = until_shown("Stories ─", "send-keys", "BSpace")
+        journal = Journal(world.prd.with_name("journal.jsonl"))
         changes = []
-        for number in range(10):
-            Journal(world.prd.with_name("journal.jsonl")).append(e.Pause() if number % 2 == 0 else e.Resume())
-            changes.append(until_shown("is paused") if number % 2 == 0 else time.sleep(0.61) or 0)
+        for _ in range(5):
+            journal.append(e.Pause())
+            changes.append(until_shown("is paused"))
+            journal.append(e.Resume())
+            time.sleep(0.61)
         result["A change shows (worst of 5), ms"] = max(changes)
-        result["Open all projects, ms"] = until_shown(
-            "50 projects", "respawn-pane", "-k", f"exec {shlex.join(RALPH)} monitor"
-        )
+        result["Open all projects, ms"] = until_shown("other1", "respawn-pane", "-k", monitor)
         result["Idle on all projects, % of a core"] = idle()[0]
         world.ralph("stop", "p", "--now")
         run.wait()

@@ -139,3 +139,28 @@ async def test_a_story_names_the_command_that_leaves_it_unchecked(landed_while_a
         await sees(pilot, "1/1 done, 1 unchecked")
         await pilot.press("enter")
         await sees(pilot, "? unchecked", "Failed through no fault of the story", "make lint")
+
+
+@piloted
+async def test_the_cursor_follows_the_work_until_the_user_moves_it(inside):
+    inside.project("A", "B", "C", "D")
+    async with open_dashboard(size=(200, 50)) as pilot:
+        await sees(pilot, "• A works")
+        inside.ralph("skip", "p", "A")
+        await sees(pilot, "– skipped   A", "• B works")
+        await pilot.press("G")
+        inside.ralph("skip", "p", "B")
+        await sees(pilot, "– skipped   B", "• D works")
+
+
+@piloted
+async def test_the_cursor_keeps_its_story_in_view_when_the_terminal_is_resized(inside):
+    inside.project(*(f"S-{number}" for number in range(100)))
+    async with open_dashboard(size=(200, 50)) as pilot:
+        await sees(pilot, "TRIES")
+        await pilot.press("end", "k")
+        await pilot.resize_terminal(40, 20)
+        await sees(pilot, "Build S-98")
+        assert "TRIES" not in screen(pilot)
+        await pilot.press("x")
+        await sees(pilot, "S-98 is skipped")

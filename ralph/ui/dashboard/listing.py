@@ -57,7 +57,8 @@ class Listing(Screen[None]):
     def action_back(self) -> None:
         box = self.query_one(Input)
         if box.display:
-            box.value, box.display = "", False
+            box.value = ""
+            box.display = False
             self.table.focus()
         elif len(self.app.screen_stack) > 2:
             self.app.pop_screen()

@@ -81,11 +81,13 @@ class Overview(Listing):
         keys = [key for key, status in statuses.items() if self.matches(names[key], status.status)]
         keys.sort(key=lambda key: (not statuses[key].needs_you, statuses[key].status not in LIVE))
         self.table.border_title = "Projects"
-        self.table.fill(columns, keys)
+        self.table.fill(columns, {key: statuses[key] for key in keys})
 
-    def on_table_chosen(self, chosen: Table.Chosen) -> None:
+    def on_data_table_row_selected(self) -> None:
+        if not self.table.selected:
+            return
         try:
-            self.app.push_screen(ProjectScreen(View(self._projects[chosen.key])))
+            self.app.push_screen(ProjectScreen(View(self._projects[self.table.selected])))
         except RalphError as error:
             self.notify(printable(str(error)), severity="error", markup=False)
 

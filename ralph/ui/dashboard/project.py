@@ -101,9 +101,10 @@ class ProjectScreen(Listing):
             Column("  TIME", 6, 56),
             Column("   COST", 7, 62),
         ]
-        keys = [story.id for story in status.stories if self.matches(story.id, story.title, story_word(story))]
-        self.table.fill(columns, keys, self._story_to_follow(keys))
-        self.table.border_title = f"Stories {len(keys)} of {len(self._stories)}" if self.query_text else "Stories"
+        shown = {story.id: story for story in status.stories if self.matches(story.id, story.title, story_word(story))}
+        self.table.fill(columns, shown, self._story_to_follow(shown))
+        self._show_selected()
+        self.table.border_title = f"Stories {len(shown)} of {len(self._stories)}" if self.query_text else "Stories"
         self._needs.border_title = f"NEEDS YOU ({len(status.needs_you)})"
         self._needs.show(panels.needs(status, self.size.width - 4, max(1, self.size.height // 12)))
         self._activity.border_title = "Workers" if status.workers else "Activity"
@@ -119,14 +120,18 @@ class ProjectScreen(Listing):
             return self._status.current_story
         return next((name for name in shown if self._stories[name].state == StoryState.PENDING), None)
 
-    def on_table_moved(self) -> None:
+    def on_data_table_row_highlighted(self) -> None:
+        self._show_selected()
+
+    def _show_selected(self) -> None:
         story = self._view.document.by_id.get(self.table.selected or "")
         roomy = self.has_class("-wide") and self.size.height >= PREVIEW_HEIGHT
         self._selected.show(Text("\n").join(story_facts(self._view, story) if story and roomy else ()))
 
-    def on_table_chosen(self, chosen: Table.Chosen) -> None:
-        self.table.steered = True  # a key pressed there must find the cursor on the same story
-        self.app.push_screen(StoryScreen(self._view, chosen.key), self._act)
+    def on_data_table_row_selected(self) -> None:
+        if story := self.table.selected:
+            self.table.steered = True  # a key pressed there must find the cursor on the same story
+            self.app.push_screen(StoryScreen(self._view, story), self._act)
 
     async def _act(self, action: str | None) -> None:
         if action:

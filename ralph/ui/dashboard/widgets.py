@@ -1,21 +1,20 @@
-"""The two widgets that the screens are made of. Both take Text, so that no string is read as markup."""
+"""The widgets that the screens are made of. All take Text, so that no string is read as markup."""
 
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
-from textual import events
 from textual.binding import Binding
-from textual.geometry import Region, Size
-from textual.message import Message
-from textual.scroll_view import ScrollView
+from textual.coordinate import Coordinate
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import DataTable, Static
 
 from ralph.text import printable
+
+_GAP = 1
 
 
 def literal(text: str, style: str = "") -> Text:
@@ -45,7 +44,8 @@ class Lines(Widget):
     _lines: Sequence[Text] = ()
 
     def show(self, lines: Sequence[Text]) -> None:
-        before, self._lines = self._lines, lines
+        before = self._lines
+        self._lines = lines
         for y, (old, new) in enumerate(itertools.zip_longest(before, lines)):
             if old != new:
                 self.refresh(Region(0, y, self.size.width, 1))
@@ -64,93 +64,83 @@ class Column(NamedTuple):
     """The least width of the table at which this column is shown."""
 
 
-class Table(ScrollView, can_focus=True):
-    """Draws only the rows in view. DataTable measures every cell, which takes seconds at 10,000 rows."""
+class Table(DataTable[Text]):
+    """Columns that fit its width, and rows that follow the files without losing the cursor."""
 
-    COMPONENT_CLASSES = {"table--cursor", "table--header"}
     BINDINGS = [
-        Binding("enter", "choose", "Open"),
-        Binding("up,k", "move(-1)", show=False),
-        Binding("down,j", "move(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("home,g", "move(-1000000)", show=False),
-        Binding("end,G", "move(1000000)", show=False),
+        Binding("enter", "select_cursor", "Open"),
+        Binding("k", "cursor_up", show=False),
+        Binding("j", "cursor_down", show=False),
+        Binding("home,g", "scroll_top", show=False),
+        Binding("end,G", "scroll_bottom", show=False),
     ]
 
-    @dataclass
-    class Chosen(Message):
-        key: str
-
-    class Moved(Message):
-        pass
-
     def __init__(self, cells: Callable[[str], Sequence[Text]]) -> None:
-        super().__init__()
+        """`cells` gives the row with this key: a cell for every column, shown or not."""
+        super().__init__(cursor_type="row", cell_padding=0)
         self._cells = cells
-        self._columns: Sequence[Column] = ()
-        self.keys: list[str] = []
-        self.cursor = 0
+        self._widths: dict[int, int] = {}
+        """Of the columns that are shown, by their place among all."""
+        self._sources: Mapping[str, object] = {}
         self.steered = False
         """Until the user moves the cursor, it follows the work."""
 
     @property
     def selected(self) -> str | None:
-        return self.keys[self.cursor] if self.keys else None
+        if not self.row_count:
+            return None
+        return self.coordinate_to_cell_key(self.cursor_coordinate).row_key.value
 
-    def fill(self, columns: Sequence[Column], keys: list[str], follow: str | None = None) -> None:
-        wanted = follow if follow and not self.steered else self.selected
-        reveal = keys != self.keys or not self.steered
-        self._columns, self.keys = columns, keys
-        self.virtual_size = Size(0, len(keys) + 1)
-        self._go_to(keys.index(wanted) if wanted in keys else 0, reveal)
+    def fill(self, columns: Sequence[Column], sources: Mapping[str, object], follow: str | None = None) -> None:
+        """`sources` has what each row is made from, by its key. A row is made anew only if that has changed."""
+        if not self.size.width:
+            return  # the screen fills it again once it is laid out
+        steered = self.steered
+        wanted = follow if follow and not steered else self.selected
+        widths = _fit(columns, self.size.width - self.styles.scrollbar_size_vertical)
+        if widths != self._widths or list(sources) != list(self._sources):
+            self._rebuild(columns, widths, sources)
+        else:
+            for key, source in sources.items():
+                if source != self._sources[key]:
+                    self.repaint(key)
+        self._sources = sources
+        if wanted and wanted in sources and wanted != self.selected:
+            self.move_cursor(row=self.get_row_index(wanted))
+        self.steered = steered  # these moves were not the user's
 
     def repaint(self, key: str) -> None:
-        if key in self.keys:
-            self.refresh_line(self.keys.index(key) + 1)
+        if key not in self._sources:
+            return
+        for column, cell in zip(self.columns, self._row(key), strict=True):
+            if cell != self.get_cell(key, column):
+                self.update_cell(key, column, cell)
 
-    def render_line(self, y: int) -> Strip:
-        width, row = self.scrollable_content_region.width, self.scroll_offset.y + y - 1
-        style = self.rich_style
-        if y == 0:
-            cells: Sequence[Text] = [Text(column.title) for column in self._columns]
-            style += self.get_component_rich_style("table--header")
-        elif row < len(self.keys):
-            cells = self._cells(self.keys[row])
-            style += self.get_component_rich_style("table--cursor") if row == self.cursor else None
-        else:
-            return Strip.blank(width, style)
-        shown = [(column, cell) for column, cell in zip(self._columns, cells, strict=True) if column.needs <= width]
-        spare = width - 1 - sum(column.width + 1 for column, _ in shown)
-        line = Text("›" if y and row == self.cursor else " ", end="")
-        for column, cell in shown:
-            cell.truncate(column.width or max(1, spare), overflow="ellipsis", pad=True)
-            line += cell + " "
-        return Strip(line.render(self.app.console)).apply_style(style).adjust_cell_length(width, style)
-
-    def action_move(self, rows: int) -> None:
-        self.steered = True
-        self._go_to(self.cursor + rows)
-
-    def action_page(self, pages: int) -> None:
-        self.action_move(pages * max(1, self.size.height - 2))
-
-    def action_choose(self) -> None:
-        if self.selected is not None:
-            self.post_message(self.Chosen(self.selected))
-
-    def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) and offset.y:
-            self.action_move(self.scroll_offset.y + offset.y - 1 - self.cursor)
-            if event.chain > 1:
-                self.action_choose()
+    def watch_cursor_coordinate(self, old_coordinate: Coordinate, new_coordinate: Coordinate) -> None:
+        super().watch_cursor_coordinate(old_coordinate, new_coordinate)
+        if new_coordinate.row != old_coordinate.row:
+            self.steered = True
 
     def on_resize(self) -> None:
-        self._go_to(self.cursor)
+        self.move_cursor(row=self.cursor_row)  # a panel that has grown may have pushed it out of view
 
-    def _go_to(self, row: int, reveal: bool = True) -> None:
-        self.cursor = max(0, min(row, len(self.keys) - 1))
-        if reveal:
-            self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True)
-        self.post_message(self.Moved())
-        self.refresh()
+    def _rebuild(self, columns: Sequence[Column], widths: dict[int, int], keys: Iterable[str]) -> None:
+        self._widths = widths
+        self.clear(columns=True)
+        for place, width in widths.items():
+            self.add_column(Text(columns[place].title), width=width + _GAP)
+        for key in keys:
+            self.add_row(*self._row(key), key=key)
+
+    def _row(self, key: str) -> list[Text]:
+        cells = self._cells(key)
+        for place, width in self._widths.items():
+            cells[place].truncate(width, overflow="ellipsis")
+        return [cells[place] for place in self._widths]
+
+
+def _fit(columns: Sequence[Column], room: int) -> dict[int, int]:
+    """The width of each column that there is room for, by its place."""
+    shown = {place: column for place, column in enumerate(columns) if column.needs <= room}
+    spare = room - sum(column.width + _GAP for column in shown.values())
+    return {place: column.width or max(1, spare) for place, column in shown.items()}
