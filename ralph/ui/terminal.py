@@ -67,16 +67,16 @@ def _lay_out(rows: Sequence[Sequence[str]], room: int | None) -> list[str]:
     from rich.text import Text
 
     columns = [[_one_line_cell(cell) for cell in column] for column in zip(*rows, strict=True)]
-    widths = [max(map(cell_len, column)) for column in columns]
-    before_last = sum(widths[:-1]) + _GAP * len(widths[:-1])
+    widths = [max(map(cell_len, column)) + _GAP for column in columns]
+    before_last = sum(widths[:-1])
     if room:
         widths[-1] = min(widths[-1], max(1, room - before_last))
-    grid = Table(box=None, show_header=False, padding=(0, _GAP, 0, 0), pad_edge=False)
+    grid = Table.grid()
     for width in widths:
         grid.add_column(width=width, no_wrap=True, overflow="ellipsis")
     # rich spends its time by the cell, so each column is one cell of many lines: twice as fast as a cell for each row.
     grid.add_row(*(Text("\n".join(column)) for column in columns))
-    console = Console(file=io.StringIO(), width=before_last + widths[-1] + _GAP, height=1)
+    console = Console(file=io.StringIO(), width=sum(widths), height=len(rows))
     lines = ["".join(segment.text for segment in line).rstrip() for line in console.render_lines(grid, pad=False)]
     if room and room <= before_last:  # rich would squeeze every column, the ids too
         return [set_cell_size(line, room).rstrip() for line in lines]
