@@ -1,7 +1,7 @@
 """The widgets that the screens are made of. All take Text, so that no string is read as markup."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
@@ -81,7 +81,11 @@ class Table(DataTable[Text]):
         self._cells = cells
         self._widths: dict[int, int] = {}
         """Of the columns that are shown, by their place among all."""
+        self._columns: Sequence[Column] = ()
         self._sources: Mapping[str, object] = {}
+        self._follow: str | None = None
+        self._drawn: Mapping[str, object] = {}
+        """The sources of the rows that the table holds."""
         self.steered = False
         """Until the user moves the cursor, it follows the work."""
 
@@ -93,24 +97,13 @@ class Table(DataTable[Text]):
 
     def fill(self, columns: Sequence[Column], sources: Mapping[str, object], follow: str | None = None) -> None:
         """`sources` has what each row is made from, by its key. A row is made anew only if that has changed."""
-        if not self.size.width:
-            return  # the screen fills it again once it is laid out
-        steered = self.steered
-        wanted = follow if follow and not steered else self.selected
-        widths = _fit(columns, self.size.width - self.styles.scrollbar_size_vertical)
-        if widths != self._widths or list(sources) != list(self._sources):
-            self._rebuild(columns, widths, sources)
-        else:
-            for key, source in sources.items():
-                if source != self._sources[key]:
-                    self.repaint(key)
+        self._columns = columns
         self._sources = sources
-        if wanted and wanted in sources and wanted != self.selected:
-            self.move_cursor(row=self.get_row_index(wanted))
-        self.steered = steered  # these moves were not the user's
+        self._follow = follow
+        self._update()
 
     def repaint(self, key: str) -> None:
-        if key not in self._sources:
+        if key not in self._drawn:
             return
         for column, cell in zip(self.columns, self._row(key), strict=True):
             if cell != self.get_cell(key, column):
@@ -122,14 +115,32 @@ class Table(DataTable[Text]):
             self.steered = True
 
     def on_resize(self) -> None:
+        self._update()
         self.move_cursor(row=self.cursor_row)  # a panel that has grown may have pushed it out of view
 
-    def _rebuild(self, columns: Sequence[Column], widths: dict[int, int], keys: Iterable[str]) -> None:
+    def _update(self) -> None:
+        if not self.size.width:
+            return  # the columns cannot be fitted before the first layout
+        steered = self.steered
+        wanted = self._follow if self._follow and not steered else self.selected
+        widths = _fit(self._columns, self.size.width - self.styles.scrollbar_size_vertical)
+        if widths != self._widths or list(self._sources) != list(self._drawn):
+            self._rebuild(widths)
+        else:
+            for key, source in self._sources.items():
+                if source != self._drawn[key]:
+                    self.repaint(key)
+        self._drawn = self._sources
+        if wanted and wanted in self._drawn and wanted != self.selected:
+            self.move_cursor(row=self.get_row_index(wanted))
+        self.steered = steered  # these moves were not the user's
+
+    def _rebuild(self, widths: dict[int, int]) -> None:
         self._widths = widths
         self.clear(columns=True)
         for place, width in widths.items():
-            self.add_column(Text(columns[place].title), width=width + _GAP)
-        for key in keys:
+            self.add_column(Text(self._columns[place].title), width=width + _GAP)
+        for key in self._sources:
             self.add_row(*self._row(key), key=key)
 
     def _row(self, key: str) -> list[Text]:
