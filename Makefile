@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEVELOPING := .venv/.developing
+OLDEST := .cache/oldest
+# Between them, these use every library that Ralph depends on.
+LIBRARY_TESTS := tests/ui tests/store tests/cli tests/prd tests/run/test_tampering.py tests/run/test_limits.py
 
-.PHONY: demo test test-agents lint docs screenshot bench
+.PHONY: demo test test-agents test-oldest lint docs screenshot bench
 
 demo: $(INSTALLED)
 	@$(BIN)/ralph demo
@@ -13,6 +16,9 @@ test: $(DEVELOPING) .cache/agents/claude
 
 test-agents: $(DEVELOPING) $(addprefix .cache/agents/,codex gemini opencode)
 	$(BIN)/pytest -q -n 2 -m other_agents
+
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/pytest -q -n 4 $(LIBRARY_TESTS)
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check .
@@ -36,6 +42,13 @@ $(INSTALLED): pyproject.toml
 
 $(DEVELOPING): $(INSTALLED)
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+# Ralph's libraries at the lower bounds in pyproject.toml, and the test tools at their current versions.
+$(OLDEST)/.installed: $(DEVELOPING)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable '.[notify]'
+	$(BIN)/uv pip install --quiet --python $(OLDEST) hypothesis pytest pytest-timeout pytest-xdist
 	@touch $@
 
 # The versions that the recordings and the published figures come from.
