@@ -34,7 +34,9 @@ def main():
         file.write("done\n")
     if habits.get("commits"):
         subprocess.run(f"git add -A && git commit -m 'feat: {name}'", shell=True, capture_output=True)
-    text = COMPLETE + "<promise>COMPLETE</promise>" * habits.get("token", False)
+    text = COMPLETE
+    if habits.get("token"):
+        text += "<promise>COMPLETE</promise>"
     print(json.dumps({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}))
     print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": text}), flush=True)
     with open(f"{FOLDER}/calls.jsonl", "a") as calls:

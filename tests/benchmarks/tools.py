@@ -37,7 +37,7 @@ class Ralph(Tool):
         arena.write(self.prd, prd_json(arena, self.branch))
 
     def command(self, jobs):
-        return ["ralph", "start", "trial", "--calls", "100000", *(["--jobs", str(jobs)] * (jobs > 1))]
+        return ["ralph", "start", "trial", "--calls", "100000", "--jobs", str(jobs)]
 
 
 class RalphTui(Tool):

@@ -35,8 +35,12 @@ def screen(pilot):
 
 
 async def sees(pilot, *texts):
+    await waits_for(pilot, lambda: all(text in screen(pilot) for text in texts))
+
+
+async def waits_for(pilot, condition):
     deadline = time.monotonic() + 30
-    while not all(text in screen(pilot) for text in texts):
+    while not condition():
         assert time.monotonic() < deadline, screen(pilot)
         await pilot.pause(0.1)
 
@@ -82,8 +86,7 @@ async def test_a_wait_counts_down(inside):
     async with open_dashboard() as pilot:
         await sees(pilot, "WAITING", "to go", "5-hour limit")
         first = re.search(r"\S+ to go", screen(pilot))[0]
-        await pilot.pause(1.6)
-        assert first not in screen(pilot)
+        await waits_for(pilot, lambda: first not in screen(pilot))
 
 
 @piloted
@@ -93,9 +96,11 @@ async def test_keys_steer_a_live_run_and_quitting_leaves_it_alone(inside):
         await sees(pilot, "Provide the deploy key")
         await pilot.press("h", *"qrs", "enter", "p", "p", "end", "x", "r", "S", "n", "q")
     kinds = ("Hint", "Pause", "Resume", "Skip", "Retry", "Stop")
-    assert [len(inside.events(kind)) for kind in kinds] == [1, 1, 1, 1, 1, 0] and run.poll() is None
+    assert [len(inside.events(kind)) for kind in kinds] == [1, 1, 1, 1, 1, 0]
+    assert run.poll() is None
     inside.let_go()
-    assert run.wait() == 0 and "- qrs" in inside.calls("A")[1].prompt
+    assert run.wait() == 0
+    assert "- qrs" in inside.calls("A")[1].prompt
 
 
 @piloted

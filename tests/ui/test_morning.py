@@ -42,7 +42,8 @@ def test_the_report_gives_the_evidence_and_what_is_needed(night):
 def test_agent_text_stays_text_in_markdown_and_html(night):
     markdown = night.ralph("report", "p", "--markdown")
     assert {tag for tag, _ in tags(MarkdownIt().render(markdown))} == {"h1", "h2", "p", "ul", "li", "strong"}
-    assert "@someone" not in markdown and "#1" not in markdown
+    assert "@someone" not in markdown
+    assert "#1" not in markdown
 
     found = tags(night.ralph("report", "p", "--html"))
     assert not [tag for tag, attributes in found if tag == "script" or {"src", "href"} & {*attributes}]
@@ -65,7 +66,8 @@ def test_pr_pushes_the_branch_alone_and_opens_or_updates_the_request(night):
     for line in (night.home / "gh").read_text().splitlines() if shutil.which("gh") else ():
         manual = subprocess.run(["gh", *line.split()[:2], "--help"], env={"HOME": str(night.home)}, capture_output=True)
         flags = [word.partition("=")[0] for word in line.split() if word.startswith("--")]
-        assert flags and all(f"{flag} " in manual.stdout.decode() for flag in flags)
+        assert flags
+        assert all(f"{flag} " in manual.stdout.decode() for flag in flags)
 
 
 def test_a_notification_arrives_at_a_local_server_and_its_secret_is_kept(world):
@@ -84,7 +86,8 @@ def test_a_notification_arrives_at_a_local_server_and_its_secret_is_kept(world):
         server.shutdown()
 
     assert [(note["title"], note["message"]) for note in received] == [("Ralph: p", "Every story is done.")] * 2
-    assert "notify URL 2 failed" in output and "s3cret" not in output
+    assert "notify URL 2 failed" in output
+    assert "s3cret" not in output
     assert not [path for path in world.folder.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
 
 
@@ -98,10 +101,14 @@ def test_hooks_get_json_the_desktop_is_told_and_a_hanging_hook_harms_nothing(wor
     until(lambda: world.saved_status()["status"] == "waiting")
     world.ralph("stop")
 
-    assert run.wait() == 3 and world.landed() == ["B"] and not world.survivors()
+    assert run.wait() == 3
+    assert world.landed() == ["B"]
+    assert not world.survivors()
     events = {event["event"]: event for event in map(json.loads, (world.home / "events").open())}
-    assert set(events) == {"needs_person", "waiting", "stopped"} and events["needs_person"]["story"] == "A"
-    assert "$(touch ~/pwned) &lt;b&gt;" in (world.home / "desktop").read_text() and not (world.home / "pwned").exists()
+    assert set(events) == {"needs_person", "waiting", "stopped"}
+    assert events["needs_person"]["story"] == "A"
+    assert "$(touch ~/pwned) &lt;b&gt;" in (world.home / "desktop").read_text()
+    assert not (world.home / "pwned").exists()
 
 
 def test_the_status_names_the_command_that_leaves_a_story_unchecked(landed_while_a_command_fails):

@@ -29,13 +29,16 @@ def test_a_session_has_the_loop_and_the_dashboard_and_is_reused(world, tmux):
     shows(tmux, first["dashboard"], "RUNNING")
 
     (call,) = world.calls()
-    assert call.env["SECRET"] == "s3cret-value" and "ANTHROPIC_AUTH_TOKEN" not in call.env and "a b;" in call.argv
+    assert call.env["SECRET"] == "s3cret-value"
+    assert "ANTHROPIC_AUTH_TOKEN" not in call.env
+    assert "a b;" in call.argv
     assert not [p for p in psutil.process_iter(["cmdline"]) if "s3cret-value" in " ".join(p.info["cmdline"] or [])]
     assert not list(world.home.glob("**/launch-*"))
 
     pid = world.status()["pid"]
     world.start("-m")
-    assert world.status()["pid"] == pid and panes(tmux) == first
+    assert world.status()["pid"] == pid
+    assert panes(tmux) == first
 
     tmux("send-keys", "-t", first["dashboard"], "q")
     until(lambda: "dashboard" not in panes(tmux))
@@ -85,7 +88,8 @@ def test_a_run_started_elsewhere_is_watched_and_not_disturbed(world, tmux):
     world.start("-m")
     shows(tmux, panes(tmux)["logs"], "Bash: echo half")
     world.let_go()
-    assert run.wait() == 0 and len(world.calls()) == 1
+    assert run.wait() == 0
+    assert len(world.calls()) == 1
 
 
 def test_errors_come_before_tmux_starts(world, tmux):
