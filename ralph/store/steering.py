@@ -7,7 +7,7 @@ from ralph.store import quota, status
 from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
 from ralph.store.journal import Journal
-from ralph.store.status import View
+from ralph.store.view import View
 
 MAX_HINT_BYTES = 1000
 

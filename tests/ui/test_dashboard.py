@@ -10,7 +10,7 @@ import time
 import pytest
 
 from ralph.store.project import find
-from ralph.store.status import View
+from ralph.store.view import View
 from ralph.ui.dashboard.app import Dashboard
 from tests.support.world import BLOCKED, HELD, RED, act, block, limit, story, until
 
@@ -35,8 +35,12 @@ def screen(pilot):
 
 
 async def sees(pilot, *texts):
+    await waits_for(pilot, lambda: all(text in screen(pilot) for text in texts))
+
+
+async def waits_for(pilot, condition):
     deadline = time.monotonic() + 30
-    while not all(text in screen(pilot) for text in texts):
+    while not condition():
         assert time.monotonic() < deadline, screen(pilot)
         await pilot.pause(0.1)
 
@@ -82,8 +86,7 @@ async def test_a_wait_counts_down(inside):
     async with open_dashboard() as pilot:
         await sees(pilot, "WAITING", "to go", "5-hour limit")
         first = re.search(r"\S+ to go", screen(pilot))[0]
-        await pilot.pause(1.6)
-        assert first not in screen(pilot)
+        await waits_for(pilot, lambda: first not in screen(pilot))
 
 
 @piloted
@@ -93,9 +96,11 @@ async def test_keys_steer_a_live_run_and_quitting_leaves_it_alone(inside):
         await sees(pilot, "Provide the deploy key")
         await pilot.press("h", *"qrs", "enter", "p", "p", "end", "x", "r", "S", "n", "q")
     kinds = ("Hint", "Pause", "Resume", "Skip", "Retry", "Stop")
-    assert [len(inside.events(kind)) for kind in kinds] == [1, 1, 1, 1, 1, 0] and run.poll() is None
+    assert [len(inside.events(kind)) for kind in kinds] == [1, 1, 1, 1, 1, 0]
+    assert run.poll() is None
     inside.let_go()
-    assert run.wait() == 0 and "- qrs" in inside.calls("A")[1].prompt
+    assert run.wait() == 0
+    assert "- qrs" in inside.calls("A")[1].prompt
 
 
 @piloted
@@ -131,3 +136,36 @@ async def test_filtering_and_moving_through_many_stories(inside):
         await pilot.press("slash", *"none", "enter", "enter", "x", "escape")
         await sees(pilot, "Build S-0")
     assert not inside.events("Skip")
+
+
+@piloted
+async def test_a_story_names_the_command_that_leaves_it_unchecked(landed_while_a_command_fails):
+    async with open_dashboard() as pilot:
+        await sees(pilot, "1/1 done, 1 unchecked")
+        await pilot.press("enter")
+        await sees(pilot, "? unchecked", "Failed through no fault of the story", "make lint")
+
+
+@piloted
+async def test_the_cursor_follows_the_work_until_the_user_moves_it(inside):
+    inside.project("A", "B", "C", "D")
+    async with open_dashboard(size=(200, 50)) as pilot:
+        await sees(pilot, "• A works")
+        inside.ralph("skip", "p", "A")
+        await sees(pilot, "– skipped   A", "• B works")
+        await pilot.press("G")
+        inside.ralph("skip", "p", "B")
+        await sees(pilot, "– skipped   B", "• D works")
+
+
+@piloted
+async def test_the_cursor_keeps_its_story_in_view_when_the_terminal_is_resized(inside):
+    inside.project(*(f"S-{number}" for number in range(100)))
+    async with open_dashboard(size=(200, 50)) as pilot:
+        await sees(pilot, "TRIES")
+        await pilot.press("end", "k")
+        await pilot.resize_terminal(40, 20)
+        await sees(pilot, "Build S-98")
+        assert "TRIES" not in screen(pilot)
+        await pilot.press("x")
+        await sees(pilot, "S-98 is skipped")

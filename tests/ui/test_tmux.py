@@ -29,13 +29,16 @@ def test_a_session_has_the_loop_and_the_dashboard_and_is_reused(world, tmux):
     shows(tmux, first["dashboard"], "RUNNING")
 
     (call,) = world.calls()
-    assert call.env["SECRET"] == "s3cret-value" and "ANTHROPIC_AUTH_TOKEN" not in call.env and "a b;" in call.argv
+    assert call.env["SECRET"] == "s3cret-value"
+    assert "ANTHROPIC_AUTH_TOKEN" not in call.env
+    assert "a b;" in call.argv
     assert not [p for p in psutil.process_iter(["cmdline"]) if "s3cret-value" in " ".join(p.info["cmdline"] or [])]
     assert not list(world.home.glob("**/launch-*"))
 
     pid = world.status()["pid"]
     world.start("-m")
-    assert world.status()["pid"] == pid and panes(tmux) == first
+    assert world.status()["pid"] == pid
+    assert panes(tmux) == first
 
     tmux("send-keys", "-t", first["dashboard"], "q")
     until(lambda: "dashboard" not in panes(tmux))
@@ -85,7 +88,8 @@ def test_a_run_started_elsewhere_is_watched_and_not_disturbed(world, tmux):
     world.start("-m")
     shows(tmux, panes(tmux)["logs"], "Bash: echo half")
     world.let_go()
-    assert run.wait() == 0 and len(world.calls()) == 1
+    assert run.wait() == 0
+    assert len(world.calls()) == 1
 
 
 def test_errors_come_before_tmux_starts(world, tmux):
@@ -103,3 +107,47 @@ def test_colour_is_for_terminals_and_no_color_turns_it_off(world, tmux):
         tmux("new-session", "-d", "-s", name, "-c", str(world.repo), f"{prefix} {shlex.join(RALPH)} status p; cat")
         shows(tmux, name, "Build A")
         assert ("\x1b[" in tmux("capture-pane", "-p", "-e", "-t", name)) == (name == "colour")
+
+
+def test_it_works_in_a_locale_that_is_not_utf_8(world, tmux):
+    world.project().start("-m", env={"LC_ALL": "C"})
+
+    shows(tmux, panes(tmux)["loop"], "A landed")
+
+
+def test_it_works_in_a_folder_with_an_odd_name(world, tmux, tmp_path):
+    name = "it's ␞ $HOME;"
+    (tmp_path / name).mkdir()
+    odd = World(tmp_path / name).project()
+    odd.env["TMUX_TMPDIR"] = world.env["TMUX_TMPDIR"]
+
+    odd.start("-m")
+
+    shows(tmux, panes(tmux)["loop"], "A landed")
+
+
+def test_a_session_that_libtmux_cannot_read_is_explained(world, tmux, tmp_path):
+    (tmp_path / "two\nlines").mkdir()
+    tmux("new-session", "-d", "-s", "other", "-c", str(tmp_path / "two\nlines"), "cat")
+
+    assert "line break" in world.project().start("-m", code=2)
+
+
+def test_a_closed_loop_pane_comes_back(world, tmux):
+    world.project("A", "B").start("-m", "--once")
+    shows(tmux, panes(tmux)["dashboard"], "STOPPED")
+    until(lambda: tmux("display", "-p", "-t", panes(tmux)["loop"], "#{pane_dead}").strip() == "1")
+    tmux("kill-pane", "-t", panes(tmux)["loop"])
+
+    world.start("-m")
+
+    shows(tmux, panes(tmux)["loop"], "B landed")
+
+
+def test_a_failure_of_tmux_is_explained(world):
+    world.project().program("tmux", "sh -c 'echo no room >&2; exit 1'")
+
+    output = world.start("-m", code=2)
+
+    assert "no room" in output
+    assert "Ralph needs tmux 3.2a or later." in output
