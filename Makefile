@@ -5,8 +5,11 @@ DEVELOPING := .venv/.developing
 OLDEST := .cache/oldest
 # Between them, these use every library that Ralph depends on.
 LIBRARY_TESTS := tests/ui tests/store tests/cli tests/prd tests/run/test_tampering.py tests/run/test_limits.py
+NEWEST := .cache/newest
+# These depend most on how Python starts processes and on how git keeps refs.
+SYSTEM_TESTS := tests/run/test_git.py tests/run/test_git_trouble.py tests/run/test_parallel.py
 
-.PHONY: demo test test-agents test-oldest lint docs screenshot bench
+.PHONY: demo test test-agents test-oldest test-newest lint docs screenshot bench
 
 demo: $(INSTALLED)
 	@$(BIN)/ralph demo
@@ -19,6 +22,9 @@ test-agents: $(DEVELOPING) $(addprefix .cache/agents/,codex gemini opencode)
 
 test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/pytest -q -n 4 $(LIBRARY_TESTS)
+
+test-newest: $(NEWEST)/.installed
+	$(NEWEST)/bin/python -m pytest -q -n 4 $(SYSTEM_TESTS)
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check .
@@ -49,6 +55,12 @@ $(OLDEST)/.installed: $(DEVELOPING)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
 	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct --editable '.[notify]'
 	$(BIN)/uv pip install --quiet --python $(OLDEST) hypothesis pytest pytest-timeout pytest-xdist
+	@touch $@
+
+# conda-forge builds Python with fewer system calls than others do, and its git has reftable.
+$(NEWEST)/.installed: pyproject.toml
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST) --channel conda-forge python pip git
+	$(NEWEST)/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-timeout pytest-xdist
 	@touch $@
 
 # The versions that the recordings and the published figures come from.

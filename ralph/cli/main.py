@@ -57,7 +57,7 @@ def _exit_code() -> int:
     except RalphError as error:
         return _fail(str(error), error.exit_code)
     except OSError as error:
-        return _fail(f"{error}. Mend that, and run the same command again.", Exit.BAD_INPUT)
+        return _fail(f"{error}. Fix that, and run the same command again.", Exit.BAD_INPUT)
     except Exception:
         import traceback
 

@@ -30,7 +30,7 @@ from ralph.store import settings
 from ralph.store.settings import Settings
 from ralph.text import count
 
-OLDEST = {"git": (2, 31), "tmux": (3, 1)}
+OLDEST = {"git": (2, 31), "tmux": (3, 2)}
 
 
 class Level(Enum):

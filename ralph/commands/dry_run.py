@@ -9,6 +9,7 @@ from ralph.run.plan import Plan
 from ralph.run.scheduler import Scheduler
 from ralph.run.specs import Specs
 from ralph.store.status import story_state
+from ralph.store.status_models import StoryState
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Preview:
 def preview(plan: Plan) -> Preview:
     document, state = plan.view.document, plan.view.state
     scheduler = Scheduler(document.stories, plan.settings.jobs)
-    order = scheduler.forecast(lambda story: story_state(story, state, live=False) == "pending")
+    order = scheduler.forecast(lambda story: story_state(story, state, live=False) == StoryState.PENDING)
     git = plan.repository.git
     tip = git.resolve(f"refs/heads/{plan.branch}") or git.resolve("HEAD") or git("hash-object", "-t", "tree", "--stdin")
     specs = Specs(plan.repository, plan.settings, plan.project.name)

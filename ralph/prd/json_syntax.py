@@ -78,7 +78,7 @@ def parse(text: str) -> Any:
         root = json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise RalphError(f"{place}: {error.msg.removesuffix(' at')}. Mend the JSON there.") from error
+        raise RalphError(f"{place}: {error.msg.removesuffix(' at')}. Fix the JSON there.") from error
     except RecursionError:
         raise too_deep from None
     except ValueError as error:

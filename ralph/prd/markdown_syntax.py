@@ -171,7 +171,7 @@ def _dependencies(text: str, names: list[str], surely_stories: bool) -> list[str
     needs = re.findall(_ID, re.sub(r"(?i)\b(story) (?=\d)", r"\1-", text))
     for start, end in re.findall(rf"({_ID})\s*(?:through|to|–|\.\.)\s*({_ID})", text):
         needs += names[names.index(start) : names.index(end)] if start in names and end in names else []
-    return needs or [text.strip()] * surely_stories
+    return [text.strip()] if surely_stories and not needs else needs
 
 
 def _newline(text: str) -> str:

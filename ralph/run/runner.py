@@ -23,6 +23,7 @@ from ralph.store.event_store import EventStore
 from ralph.store.events import Outcome, Purpose, RunStatus
 from ralph.store.project import state_home
 from ralph.store.status import story_state
+from ralph.store.status_models import StoryState
 from ralph.text import count, some
 
 TICK_SECONDS = 0.1
@@ -126,7 +127,7 @@ class Runner:
         return self._scheduler
 
     def _is_pending(self, story: Story) -> bool:
-        return story_state(story, self._state, live=True) == "pending"
+        return story_state(story, self._state, live=True) == StoryState.PENDING
 
     def _next_call(self, story: Story) -> Purpose | None:
         history = self._state.histories.get(story.id)

@@ -43,6 +43,6 @@ def _from_file(path: Path) -> Iterator[tuple[str, Given]]:
     try:
         table = tomllib.loads(files.read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise RalphError(f"{path}: {error}. Mend the TOML there.") from error
+        raise RalphError(f"{path}: {error}. Fix the TOML there.") from error
     for key, value in table.items():
         yield key, Given(value, str(path))

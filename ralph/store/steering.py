@@ -7,9 +7,11 @@ from ralph.store import quota, status
 from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
 from ralph.store.journal import Journal
+from ralph.store.status_models import StoryState
 from ralph.store.view import View
 
 MAX_HINT_BYTES = 1000
+_PARKED = (StoryState.PARKED, StoryState.BLOCKED)
 
 
 def story_named(view: View, name: str) -> Story:
@@ -39,13 +41,14 @@ def send(view: View, request: e.Request) -> str:
     if isinstance(request, e.Retry) and view.document.by_id[request.story].done:
         _reopen(view, request.story)
     status.save(project, view.status())
-    idle = not isinstance(request, e.Pause | e.Skip | e.Accept)
-    return answer + f" Go on with `ralph start {project.argument}`." * idle
+    if isinstance(request, e.Pause | e.Skip | e.Accept):
+        return answer
+    return f"{answer} Go on with `ralph start {project.argument}`."
 
 
 def _answer(view: View, request: e.Request) -> str:
     name = view.project.argument
-    state = ""
+    state = None
     if story := getattr(request, "story", None):
         state = view.state_of(story_named(view, story))
     match request:
@@ -62,7 +65,7 @@ def _answer(view: View, request: e.Request) -> str:
             raise RalphError("The hint is empty. Say what the agent should know.")
         case e.Hint(text=text) if not story and len(text.encode(errors="replace")) > MAX_HINT_BYTES:
             raise RalphError(f"A hint for every story may have {MAX_HINT_BYTES} bytes. Use --story, or PROMPT.md.")
-        case e.Hint() | e.Skip() | e.Accept() if state == "done":
+        case e.Hint() | e.Skip() | e.Accept() if state == StoryState.DONE:
             raise RalphError(f"{story} is done. `ralph retry {name} {story}` runs it again.")
         case e.Hint():
             return f"The hint goes into {f'the next prompt for {story}' if story else 'every prompt from now on'}."
@@ -70,7 +73,7 @@ def _answer(view: View, request: e.Request) -> str:
             return f"{story} is queued with fresh attempts."
         case e.Skip():
             return f"{story} is skipped; its work is kept. `ralph retry {name} {story}` brings it back."
-        case e.Accept(story=story) if state not in ("parked", "blocked") and not view.state.histories[story].accepted:
+        case e.Accept(story=story) if state not in _PARKED and not view.state.histories[story].accepted:
             raise RalphError(f"{story} is {state}. Only a parked story can be accepted.")
     return f"{story} lands if it passes the checks."
 

@@ -23,7 +23,7 @@ class Console:
         self._wait_over = threading.Event()
 
     def show(self, story: str, line: str) -> None:
-        self._print(f"  {story} | {line}" if self._parallel else f"  {line}", dim=True)
+        self._print(f"  {story} | {line}" if self._parallel and story else f"  {line}", dim=True)
 
     def hear(self, event: e.Event) -> None:
         match event:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ralph.store.events import RunStatus
 from ralph.store.project import Project
+from ralph.store.state import State
 from ralph.store.status_models import Glance, Status, StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import clock, count, duration, money, one_line, some
@@ -40,6 +41,13 @@ def first_need(status: Glance) -> str:
     if others:
         text += f" (+{len(others)} more)"
     return text
+
+
+def linter_warnings(state: State) -> list[str]:
+    return [
+        f"`{command}` fails and has never passed, so no story was held to it."
+        for command in state.required.failing_linters
+    ]
 
 
 def label(project: Project, home: Path | None) -> str:
@@ -93,10 +101,12 @@ def print_summary(view: View) -> None:
         echo(f"Skipped: {some(skipped)}.")
     if status.status != RunStatus.ERROR:  # an error has a message of its own
         _print_needs(status)
+    for warning in linter_warnings(state):
+        echo(warning, "yellow")
     if state.ended and state.ended.moved_refs:
         echo("\nRefs that changed during the run, by you or by an agent:", "yellow")
         echo("\n".join(f"  {line}" for line in state.ended.moved_refs))
-    if any(record.landed for record in state.histories.values()) and state.first_ready and state.run:
+    if any(history.landed for history in state.histories.values()) and state.first_ready and state.run:
         branch = shlex.quote(state.run.branch)
         echo(f"\nReview:  ralph report {view.project.argument}")
         echo(f"         git log -p {state.first_ready.tip[:8]}..{branch}")

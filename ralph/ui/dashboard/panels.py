@@ -130,7 +130,7 @@ def _idle(view: View, status: Status, width: int) -> list[Text]:
     if not state.run:
         return [Text("Not started. Run:"), literal(f"ralph start {view.project.argument}", "bold")]
     past = [(notice.at, notice.text, "") for notice in state.notices]
-    ends = (attempt.end for record in state.histories.values() for attempt in record.attempts[-3:] if attempt.end)
+    ends = (attempt.end for history in state.histories.values() for attempt in history.attempts[-3:] if attempt.end)
     past += [(end.at, f"{end.story} {end.reason or end.outcome}", "" if end.reason else "green") for end in ends]
     lines = []
     for at, text, style in sorted(past)[-60:]:

@@ -64,19 +64,19 @@ class StoryScreen(Screen[str]):
         self.app.push_screen(LogScreen(self._view, self._story.id))
 
     def _update(self) -> None:
-        record = self._view.state.histories[self._story.id]
+        history = self._view.state.histories[self._story.id]
         self._facts.show(Text("\n").join(story_facts(self._view, self._story)))
-        if (record.landed, record.work) != self._shown:
-            self._shown = record.landed, record.work
-            self._diff.show(self._coloured_diff(record))
+        if (history.landed, history.work) != self._shown:
+            self._shown = history.landed, history.work
+            self._diff.show(self._coloured_diff(history))
 
-    def _coloured_diff(self, record: StoryHistory) -> Text:
-        if record.landed:
-            title = record.landed.commit[:12]
-            revisions = [record.landed.commit]
-        elif record.work:
-            title = f"the work so far, on {record.work.ref}"
-            revisions = [record.work.base, record.work.ref]
+    def _coloured_diff(self, history: StoryHistory) -> Text:
+        if history.landed:
+            title = history.landed.commit[:12]
+            revisions = [history.landed.commit]
+        elif history.work:
+            title = f"the work so far, on {history.work.ref}"
+            revisions = [history.work.base, history.work.ref]
         else:
             return Text()
         options = ("-r", "--no-commit-id", "--find-renames", "--stat", "--patch")
@@ -132,24 +132,24 @@ class LogScreen(Screen[None]):
 
 
 def story_facts(view: View, story: Story) -> Iterator[Text]:
-    record = view.state.histories[story.id]
-    landed = record.landed
+    history = view.state.histories[story.id]
+    landed = history.landed
     state = UNCHECKED if landed and not landed.checked else view.state_of(story)
     yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
-    if record.parked:
-        yield literal(record.parked.reason, "bold yellow")
-    last = record.last
+    if history.parked:
+        yield literal(history.parked.reason, "bold yellow")
+    last = history.last
     sections = {
         "Description": story.description,
         "Criteria": "\n".join(f"• {line}" for line in story.criteria),
         "Depends on": some(story.depends_on, 20),
-        f"Attempts (cost {money(record.spend.cost)})": "\n".join(map(_attempt_line, record.attempts[-20:])),
+        f"Attempts (cost {money(history.spend.cost)})": "\n".join(map(_attempt_line, history.attempts[-20:])),
         "Checks passed": "\n".join(landed.checks) if landed else "",
         "Failed through no fault of the story": "\n".join(landed.failing) if landed else "",
         "Review": landed.review if landed else "",
         "Check output and feedback": last.feedback if last and not landed else "",
-        "Undone or left out": "\n".join(record.left_out[:20]),
-        "Hints": "\n".join(record.hints),
+        "Undone or left out": "\n".join(history.left_out[:20]),
+        "Hints": "\n".join(history.hints),
         "Notes": landed.notes if landed else story.notes,
     }
     for title, body in sections.items():

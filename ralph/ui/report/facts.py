@@ -11,7 +11,7 @@ from ralph.store.state import State
 from ralph.store.status_models import StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import count, duration, money, some
-from ralph.ui.summary import cost_of, story_word, tally
+from ralph.ui.summary import cost_of, linter_warnings, story_word, tally
 
 
 class Section(StrEnum):
@@ -74,6 +74,7 @@ def gather(view: View) -> Report:
     seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
     where = f" on {status.branch}" if status.branch else ""
     warnings = [f"{need.what} Next: {need.command}" for need in status.needs_you if not need.story]
+    warnings += linter_warnings(state)
     if state.ended:
         warnings += state.ended.moved_refs
     return Report(

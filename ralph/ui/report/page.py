@@ -58,7 +58,7 @@ def _timeline(run: Period, state: State) -> Timeline:
         return Bar(100 * (start - run.start) / length, 100 * seconds / length, kind, label, tooltip)
 
     lanes: dict[str, list[Bar]] = {}
-    attempts = [a for record in state.histories.values() for a in record.attempts if run.start <= a.start.at <= end]
+    attempts = [a for history in state.histories.values() for a in history.attempts if run.start <= a.start.at <= end]
     for attempt in sorted(attempts, key=lambda attempt: attempt.start.worker):
         ended = attempt.end
         detail = (ended.reason or ended.outcome) if ended else "running"

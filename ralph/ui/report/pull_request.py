@@ -18,7 +18,7 @@ def open_pull_request(view: View, remote: str, base: str | None, draft: bool) ->
     project = view.project
     state = view.state
     git = Git(project.root)
-    if not (state.run and state.first_ready and any(record.landed for record in state.histories.values())):
+    if not (state.run and state.first_ready and any(history.landed for history in state.histories.values())):
         raise RalphError(f"No story of {project.name} has landed yet. Run `ralph start {project.argument}` first.")
     if not shutil.which("gh"):
         raise RalphError(
