@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.git.command import Git, GitError, nul_separated
+from ralph.git.command import CONFIG, Git, GitError, nul_separated
 from ralph.text import clip, one_line
 
 # In the name of the branch that a worktree is on for as long as the hooks run.
@@ -15,6 +16,14 @@ HOOK_BRANCH = "-ralph-worker"
 CONFLICT = "+conflict-"
 ALWAYS_INCLUDED = ".claude/settings.local.json"
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+
+
+@dataclass(frozen=True)
+class CommitHabits:
+    """What `git commit` does here beyond making a commit."""
+
+    hooks: bool
+    signs: bool
 
 
 class Repository:
@@ -48,14 +57,16 @@ class Repository:
             if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
                 raise RalphError(f"git cannot have a branch {branch} beside {other}. Choose one with --branch.")
 
-    def may_run_hooks(self) -> bool:
-        """A folder named in core.hooksPath, such as husky's, may be filled only by setup."""
-        if self.git.ask("config", "--get-regexp", r"^(core\.hookspath$|hook\.)"):
-            return True
-        return any(os.access(self.common_dir / "hooks" / name, os.X_OK) for name in _COMMIT_HOOKS)
-
-    def signs_commits(self) -> bool:
-        return self.git.ask("config", "--type=bool", "commit.gpgSign") == "true"
+    def commit_habits(self) -> CommitHabits:
+        """Read anew each time, since setup may have installed hooks."""
+        wanted = r"^(core\.hookspath$|commit\.gpgsign$|hook\.)"
+        listed = replace(self.git, config=CONFIG).ask("config", "-z", "--type=bool-or-str", "--get-regexp", wanted)
+        settings = dict(entry.partition("\n")[::2] for entry in (listed or "").split("\0")[:-1])
+        signs = settings.pop("commit.gpgsign", None) == "true"
+        folder = Path(settings.pop("core.hookspath", self.common_dir / "hooks")).expanduser()
+        # A folder in the worktree, such as husky's, may be filled only by setup.
+        may_have_hooks = not folder.is_absolute() or any(os.access(folder / name, os.X_OK) for name in _COMMIT_HOOKS)
+        return CommitHabits(hooks=may_have_hooks or bool(settings), signs=signs)
 
     def empty_commit(self) -> str:
         return self.git("commit-tree", self.git("mktree"), "-m", "Initial commit")

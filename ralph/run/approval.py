@@ -86,11 +86,11 @@ class Approver:
     async def _commit(self, attempt: Attempt, patch: Patch, claim: Claim) -> Patch:
         story = attempt.story
         message = commit_message(story, self._settings.commit_subject, claim.get("SUMMARY", ""))
-        has_hooks = self._repository.may_run_hooks()
-        if not (has_hooks or self._repository.signs_commits()):
+        habits = self._repository.commit_habits()
+        if not (habits.hooks or habits.signs):
             return make_patch(self._git, patch.tree, patch.base, message)  # as `git commit` would, with no checkout
         self._store.set_phase(story.id, Phase.COMMIT)
-        room = self._specs.room(patch.commit, story.id, with_setup=has_hooks)
+        room = self._specs.room(patch.commit, story.id, with_setup=habits.hooks)
         spec = CommitSpec(room=room, patch=patch, message=message, branch=self._branch)
         made = await self._checker.commit(spec, attempt.worker)
         if isinstance(made, Result):

@@ -92,6 +92,13 @@ def test_one_storys_leftovers_reach_no_other_storys_agent_or_checks(world):
     assert world.landed() == ["B"]
 
 
+@pytest.mark.parametrize(("hook", "setups"), [("pre-push", 2), ("pre-commit", 3)])
+def test_setup_runs_for_the_agent_for_the_checks_and_for_commit_hooks_if_there_are_any(world, hook, setups):
+    world.project(setup=['echo $RALPH_STORY_ID >> "$HOME/setups"']).hook(hook, "true")
+    world.start()
+    assert (world.home / "setups").read_text().split() == ["A"] * setups
+
+
 def test_cargo_keeps_its_builds_apart_from_the_checkout_and_from_the_agents(world):
     record = 'echo "$CARGO_BUILD_BUILD_DIR" > "$HOME/cargo"'
     world.project(checks=[record], permissions="edits").start()

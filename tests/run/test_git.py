@@ -175,6 +175,15 @@ def test_hooks_have_a_branch_sweep_up_nothing_and_run_from_an_ignored_folder(wor
     assert world.git("branch", "--format=%(refname:short)").split() == ["main", BRANCH]
 
 
+def test_commits_are_signed_where_git_is_set_to(world):
+    signer = "cat > /dev/null; echo '[GNUPG:] SIG_CREATED ' >&2; echo signature"
+    world.project().program("signer", f'sh -c "{signer}" --')
+    world.git("config", "gpg.program", "signer")
+    world.git("config", "commit.gpgSign", "yes")
+    world.start()
+    assert "gpgsig signature" in world.git("cat-file", "commit", BRANCH)
+
+
 def test_line_endings_that_git_would_normalise_are_not_the_agents_work(world):
     world.project(files={"a.txt": "old\r\n"}, acts={"A": [act("")]}).write(".gitattributes", "*.txt text\n")
     world.git("add", ".gitattributes")
