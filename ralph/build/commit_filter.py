@@ -78,8 +78,6 @@ class CommitFilter:
             self._set_aside_ignored(entry, forced)
 
     def _is_generated(self, path: str) -> bool:
-        if self._rules.allows(path):
-            return False
         if self._setup.is_untouched(self._root, path):
             return True
         # Setup installs at the top. Further down, a folder that looks the same may be a test's fixture.

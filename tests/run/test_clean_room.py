@@ -131,8 +131,8 @@ class TestWhatIsCommitted:
 
     def test_what_setup_makes_if_it_is_allowed_and_the_agent_has_changed_it(self, world):
         acts = {"A": [act("echo pinned > deps.lock")]}
-        world.project(setup=["touch deps.lock"], allow_files=["deps.lock"], acts=acts).start()
-        assert world.show("deps.lock") == "pinned"
+        world.project(setup=["touch deps.lock other.lock"], allow_files=["*.lock"], acts=acts).start()
+        assert changed_files(world) == ["deps.lock"]
 
 
 class TestNothingIsDroppedInSilence:
