@@ -29,12 +29,12 @@ class Settings(Model):
     model_config = ConfigDict(extra="forbid")
 
     checks: Texts | None = Field(default=None, description="Commands that every story must pass. Default: detected.")
-    setup: Texts | None = Field(default=None, description="Commands that prepare a worktree. Default: detected.")
-    check_timeout: Amount = Field(default=15, description="Minutes that a check, hook or setup command may take.")
+    setup: Texts | None = Field(default=None, description="Commands that prepare each fresh checkout. Default: detected.")
+    check_timeout: Amount = Field(default=15, description="Minutes that a check, hook, setup or git command may take.")
     serial_checks: bool = Field(
         default=False, description="Never run two checks at once: they share a port or database."
     )
-    allow_red: bool = Field(default=False, description="Start although checks fail. Each counts from its first pass.")
+    allow_red: bool = Field(default=False, description="Start although checks fail. Each is enforced once it passes.")
     tdd: bool = Field(default=False, description="Ask for tests first, and prove that they fail without the code.")
     review: bool = Field(default=False, description="Have a read-only agent judge each story against its criteria.")
     review_agent: Text | None = Field(default=None, description="The agent that reviews. Default: the one that works.")
@@ -55,7 +55,7 @@ class Settings(Model):
     allow_hosts: Texts = Field(default=[], description="The only hosts that the sandbox may reach. Default: all.")
     protect: Texts = Field(default=[], description="Paths, as in .gitignore, where the agent's changes are undone.")
     allow_files: Texts = Field(
-        default=[], description="Symlinks, large files and secret-like files that may be committed."
+        default=[], description="Symlinks, large or secret-like files, and files of setup's, that may be committed."
     )
     allow_test_changes: bool = Field(
         default=False, description="Let stories delete or skip tests and rewrite check scripts."

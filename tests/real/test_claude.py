@@ -7,7 +7,7 @@ import pytest
 
 from ralph.process import sandbox
 from tests.support.model_server import anthropic_error
-from tests.support.world import COMPLETE, WORK, block, need, story
+from tests.support.world import COMPLETE, WORK, block, need, story, until
 
 DONE = {"text": COMPLETE}
 
@@ -29,7 +29,7 @@ def sandboxed():
     need(not sandbox.probe().problem, "a working bubblewrap and socat")
 
 
-def test_new_convert_and_start_end_with_a_branch_of_checked_commits(world, real):
+def test_new_convert_and_start_in_tmux_end_with_a_branch_of_checked_commits(world, real, tmux):
     stories = [
         {"id": "1.1", "story": "Greet", "acceptance": "greet() says hello", "priority": 1},
         {"id": "1.2", "story": "Part", "acceptance": "part() says goodbye", "priority": 2, "dependsOn": ["1.1"]},
@@ -50,8 +50,13 @@ def test_new_convert_and_start_end_with_a_branch_of_checked_commits(world, real)
     world.ralph("new", "p")
     world.write("projects/p/prd.md", "# Manners\n\nGreet, and say goodbye.\n")
     world.ralph("convert", "p")
-    output = world.start()
+    world.start("--monitor")
+    until(lambda: world.saved_status()["status"] == "complete", 120)
+    panes = tmux("list-panes", "-a", "-F", "#{pane_id}").split()
+    until(lambda: "COMPLETE" in tmux("capture-pane", "-p", "-t", panes[0]))
+    output = tmux("capture-pane", "-p", "-J", "-S", "-", "-t", panes[1])
 
+    assert [story.checked for story in world.stories().values()] == [True, True]
     assert tools(server.turns[0]) == {"Read", "Glob", "Grep"}
     assert tools(server.turns[1]) == {"Bash", "Read", "Edit", "Write", "Glob", "Grep"}
     assert "work/greet.txt:BROKEN" in json.dumps(server.turns[3])
