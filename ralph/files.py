@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -91,14 +92,14 @@ def delete(path: Path) -> None:
         return
     try:
         shutil.rmtree(path)
-    except PermissionError:
+    except (PermissionError, RecursionError):
         unlock(path)
-        shutil.rmtree(path)
+        subprocess.run(["rm", "-rf", "--", path], capture_output=True)
+        if path.exists():
+            raise
 
 
 def unlock(folder: Path) -> None:
     """Gives the owner back all rights to the folders in it."""
-    folder.chmod(folder.stat().st_mode | 0o700)
-    for entry in os.scandir(folder):
-        if entry.is_dir(follow_symlinks=False):
-            unlock(Path(entry.path))
+    locked = ["-type", "d", "!", "-perm", "-700"]
+    subprocess.run(["find", folder.absolute(), *locked, "-exec", "chmod", "u+rwx", "{}", ";"], capture_output=True)

@@ -83,7 +83,9 @@ class AgentWorktree:
             commit_filter.stage(status, forced)
         except GitError as error:
             self._worktree.require_healthy(error)
-            return self._set_all_aside(error, aside, left_out)
+            return self._set_all_aside(error.problem, aside, left_out)
+        except (PermissionError, RecursionError) as error:
+            return self._set_all_aside(str(error), aside, left_out)
         patch = make_patch(self._git, self._git("write-tree"), self._base_of(status.head, lease.base))
         if status.attached:
             self._worktree.move_head(patch.commit)  # or the user could not check out that branch
@@ -114,8 +116,12 @@ class AgentWorktree:
         if self._index.exists() and self._index.samefile(self._saved_index):
             return set()
         added = self._git.ask("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", base)
+        tagged = (self._git.ask("ls-files", "-z", "-t") or "").split("\0")
         self._index.unlink(missing_ok=True)
         os.link(self._saved_index, self._index)
+        # What a sparse checkout has taken off the disk was not deleted.
+        if sparse := {entry[2:] for entry in tagged if entry.startswith("S ")}:
+            self._worktree.restore(sparse.intersection(self._git.paths("ls-files", "-z", "--deleted")))
         return set((added or "").split("\0")[:-1])
 
     def _return_to_own_branch(self, head: str, committer: str) -> bool:
@@ -137,12 +143,12 @@ class AgentWorktree:
             return False
         return self._git.ask("hash-object", "--no-filters", "--", path) == self._git.resolve(f":0:{path}")
 
-    def _set_all_aside(self, error: GitError, aside: Path, left_out: list[str]) -> Work:
+    def _set_all_aside(self, problem: str, aside: Path, left_out: list[str]) -> Work:
         """Or every later run would stumble over the same files."""
         self._worktree.repair()
         copy = Path(shutil.move(self._worktree.path, free_place(aside, "whole-worktree")))
         (copy / ".git").unlink()
-        return Work(left_out=[*left_out, "all of one call's work (git cannot read it)"], refused=[error.problem])
+        return Work(left_out=[*left_out, "all of one call's work (git cannot read it)"], refused=[problem])
 
     def _write(self, lease: Lease) -> None:
         files.write_atomically(self._lease_file, lease.to_json().encode())

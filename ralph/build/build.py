@@ -62,7 +62,7 @@ def _ready(room: CleanRoom, spec: BuildSpec) -> SetupFiles:
     worktree.cache.mkdir(parents=True, exist_ok=True)
     if spec.room.commit != spec.base:
         worktree.move_head(spec.base)
-    if not (spec.room.setup or spec.room.included):
+    if not (spec.room.setup or spec.room.included or worktree.links()):
         return SetupFiles()
     worktree.restore(worktree.changed())  # what setup does to tracked files is not the agent's work
     return SetupFiles.of(worktree)

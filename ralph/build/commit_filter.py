@@ -1,5 +1,6 @@
 """Sorting what an agent left into what is committed, what is set aside, and what a tool can make again."""
 
+import filecmp
 import itertools
 import os
 import shutil
@@ -38,7 +39,8 @@ class CommitFilter:
 
     def new_files(self, paths: Iterable[str]) -> list[str]:
         """The untracked paths that are the agent's doing."""
-        return [path for path in paths if not self._is_generated(path) and not self._is_placeholder(path)]
+        made_by_others = (self._setup.has_cloned, self._is_generated, self._is_placeholder)
+        return [path for path in paths if not any(test(path) for test in made_by_others)]
 
     def unnest(self, status: Status) -> bool:
         """Where a scaffolder ran `git init`, git would commit a link and no files."""
@@ -52,7 +54,7 @@ class CommitFilter:
             if not self._worktree.exists(f"{path}/.git") or self._rules.allows(path):
                 continue
             inner = self._worktree.git.at(self._root / path)
-            inner("add", "--all")
+            inner("add", "--update")
             if patch := inner.run("diff-index", "--cached", "--binary", commit).stdout:
                 self._tell([f"{path} (a submodule)"])
                 files.write_atomically(free_place(self._aside, f"{path}.patch"), patch)
@@ -61,7 +63,9 @@ class CommitFilter:
     def stage(self, status: Status, forced: set[str]) -> None:
         """`forced` are the files that the agent staged itself, ignored or not."""
         worktree = self._worktree
-        forced = {path for path in forced.difference(status.changed) if worktree.exists(path)}
+        forced = {
+            path for path in forced.difference(status.changed) if worktree.exists(path) and not self._is_folder(path)
+        }
         new = dict.fromkeys(self.new_files([*status.untracked, *sorted(forced)]))
         deleted = {PurePosixPath(path).name for path in status.changed if not worktree.exists(path)}
         objections = {}
@@ -75,7 +79,11 @@ class CommitFilter:
         self._leave_out(dict.fromkeys(refusals, "git refuses it"))
         worktree.restore(path for path in status.changed if path in objections or path in refusals)
         for entry in status.ignored:
-            self._set_aside_ignored(entry, forced)
+            self._set_aside_written(entry, "ignored by git", forced)
+        for entry in filter(self._setup.has_cloned, status.untracked):
+            self._set_aside_written(entry, "setup makes it", forced)
+        for entry in worktree.untracked_in_submodules():
+            self._set_aside_written(entry, "in a submodule", forced)
 
     def _is_generated(self, path: str) -> bool:
         if self._setup.is_untouched(self._root, path):
@@ -93,6 +101,9 @@ class CommitFilter:
             self._tracked[folder] = bool(self._worktree.git("--literal-pathspecs", "ls-files", "--", folder))
         return self._tracked[folder]
 
+    def _is_folder(self, path: str) -> bool:
+        return (self._root / path).is_dir() and not (self._root / path).is_symlink()
+
     def _is_placeholder(self, path: str) -> bool:
         file = self._root / path
         return path.partition("/")[0] in _PLACEHOLDERS and file.is_file() and file.stat().st_size == 0
@@ -104,13 +115,24 @@ class CommitFilter:
             return None
         if path in self._rules.scripts:
             return "a check runs it"
+        if path == ".gitmodules" and self._names_a_new_submodule():
+            return "a submodule"
         if path in self._setup.files:
             return "setup makes it"
         if was_moved or not self._worktree.exists(path):
             return None
         return self._rules.objection(self._root / path, is_new)
 
-    def _set_aside_ignored(self, entry: str, forced: set[str]) -> None:
+    def _names_a_new_submodule(self) -> bool:
+        """The clean room would not notice a wrong address, since git goes by the one in the user's settings."""
+        git = self._worktree.git
+        addresses = ("--get-regexp", r"^submodule\..*\.url$")
+        before = git.ask("config", "--blob", ":.gitmodules", *addresses) or ""
+        now = git.ask("config", "--file", ".gitmodules", *addresses) or ""
+        return not set(now.splitlines()) <= set(before.splitlines())
+
+    def _set_aside_written(self, entry: str, why: str, forced: set[str]) -> None:
+        """What the agent wrote in a place that is never committed. `entry` is a file or a folder."""
         if not self._worktree.exists(entry.rstrip("/")):
             return
         written = [
@@ -122,14 +144,19 @@ class CommitFilter:
         ]
         if not written:
             return
-        if not any(ecosystems.is_output(self._root / path) for path in (*folders_of(entry), entry)):
-            self._tell([f"{entry} (ignored by git)"])
-        else:
+        if any(ecosystems.is_output(self._root / path) for path in (*folders_of(entry), entry)):
             self.generated.append(entry)
-            # A name is only a guess, so even build output is kept where that costs little.
-            if sum((self._root / path).lstat().st_size for path in written) > self._rules.max_file_mb * 1e6:
-                return
-        self._move_aside(written)
+            self._move_aside(self._smallest(written))
+        else:
+            self._tell([f"{entry} ({why})"])
+            self._move_aside(written)
+
+    def _smallest(self, paths: list[str]) -> list[str]:
+        """Of build output. A name is only a guess, and what is written by hand is small."""
+        sizes = {path: (self._root / path).lstat().st_size for path in paths}
+        ranked = sorted(paths, key=sizes.__getitem__)
+        totals = itertools.accumulate(sizes[path] for path in ranked)
+        return [path for path, total in zip(ranked, totals, strict=True) if total <= self._rules.max_file_mb * 1e6]
 
     def _leave_out(self, reasons: dict[str, str]) -> None:
         if reasons:
@@ -139,7 +166,10 @@ class CommitFilter:
     def _move_aside(self, paths: Iterable[str]) -> None:
         for path in filter(self._worktree.exists, paths):
             source = self._root / path
-            source.parent.chmod(source.parent.stat().st_mode | 0o700)
+            if _is_copy(self._aside / path, source):
+                (self._aside / path).unlink()  # or every call would add one more
+            for folder in (source.parent, source) if self._is_folder(path) else (source.parent,):
+                folder.chmod(folder.stat().st_mode | 0o700)
             shutil.move(source, free_place(self._aside, path))
 
 
@@ -152,6 +182,12 @@ def free_place(folder: Path, path: str) -> Path:
     _renumber(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     return target
+
+
+def _is_copy(copy: Path, file: Path) -> bool:
+    if copy.resolve() != copy or not all(path.is_file() and os.access(path, os.R_OK) for path in (copy, file)):
+        return False
+    return not file.is_symlink() and filecmp.cmp(copy, file, shallow=False)
 
 
 def _renumber(path: Path) -> None:

@@ -16,16 +16,16 @@ class SetupFiles(Model):
 
     files: dict[str, Stamp] = {}
     folders: list[str] = []
-    """Installed dependencies and cloned repositories, whose files are not listed."""
+    """Installed dependencies, and the .git of what it has cloned. Their files are not listed."""
 
     @classmethod
     def of(cls, worktree: Worktree) -> "SetupFiles":
         status = worktree.status()
-        folders = {path.rstrip("/") for path in status.untracked if path.endswith("/")}
+        folders = set()
         installed = installed_in(worktree.path)
         files = {}
-        for path in expand(worktree.path, status.untracked + status.ignored):
-            if folder := next(filter(installed, folders_of(path)), None):
+        for path in expand(worktree.path, status.untracked + status.ignored + worktree.untracked_in_submodules()):
+            if folder := next((each for each in folders_of(path) if installed(each) or each.endswith("/.git")), None):
                 folders.add(folder)
             else:
                 files[path] = stamp(worktree.path / path)
@@ -35,6 +35,9 @@ class SetupFiles(Model):
         files = {path: known for path, known in self.files.items() if (root / path).lstat().st_ctime_ns < moment_ns}
         folders = [path for path in self.folders if ecosystems.is_installed(root / path)]
         return SetupFiles(files=files, folders=folders)
+
+    def has_cloned(self, folder: str) -> bool:
+        return f"{folder}.git" in self.folders or f"{folder}.git" in self.files
 
     def is_untouched(self, root: Path, path: str) -> bool:
         if any(folder in self.folders for folder in folders_of(path)):

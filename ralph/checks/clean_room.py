@@ -3,16 +3,16 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from ralph.checks.links import without_links_out
 from ralph.checks.results import Conclusion, Excerpt, Result, Results, conclude
 from ralph.ecosystems import ECOSYSTEMS
 from ralph.ecosystems.base import Check, Kind, Places
 from ralph.errors import Cancelled
-from ralph.files import delete
 from ralph.git.command import Git, GitError, clean_environment
-from ralph.git.worktree import SYMLINK, Worktree
+from ralph.git.worktree import Worktree
 from ralph.model import Model
 from ralph.process.supervisor import MARKER
 from ralph.process.worker import Worker
@@ -42,6 +42,7 @@ class CleanRoom:
         env = clean_environment() | {MARKER: worker.shell.marker}
         git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
         self.worktree = Worktree(git, spec.common_dir, folder)
+        self._places = Places(folder, spec.repository, self.worktree.cache)
 
     def __enter__(self) -> "CleanRoom":
         return self
@@ -53,14 +54,15 @@ class CleanRoom:
         """Checks out the commit and runs setup, up to its first failure."""
         self.worktree.checkout(self._spec.commit)
         self._copy_included()
-        commands = self._spec.setup
+        for ecosystem in ECOSYSTEMS:
+            ecosystem.prune_cache(self._places)
         if self.worktree.submodules():
-            commands = [UPDATE_SUBMODULES, *commands]
-        if not commands:
-            return Results()
+            update = self.run(Check(command=UPDATE_SUBMODULES, kind=Kind.SETUP))
+            if update.failed:
+                return Results(setup=[update])
         results = []
-        with self._without_links_out():
-            for command in commands:
+        with without_links_out(self.worktree, self._worker.log.say):
+            for command in self._spec.setup:
                 results.append(self.run(Check(command=command, kind=Kind.SETUP)))
                 if results[-1].failed:
                     break
@@ -100,7 +102,7 @@ class CleanRoom:
 
     def env(self) -> dict[str, str]:
         """The user's, turned away from the user's checkout."""
-        places = Places(self.worktree.path, self._spec.repository, self.worktree.cache)
+        places = self._places
         # `notify` holds secrets.
         env = {key: value for key, value in clean_environment().items() if not key.startswith("RALPH_NOTIFY")}
         env |= self._spec.variables
@@ -120,23 +122,3 @@ class CleanRoom:
                 with contextlib.suppress(FileExistsError, NotADirectoryError):
                     target.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(source, target)
-
-    @contextlib.contextmanager
-    def _without_links_out(self) -> Iterator[None]:
-        """An installer empties what it finds in its way: `npm ci` does so through a linked node_modules."""
-        root = self.worktree.path
-        links = [root / path for path in self.worktree.entries(SYMLINK)]
-        outward = {link: link.readlink() for link in links if not Path(os.path.realpath(link)).is_relative_to(root)}
-        files = {link: link.resolve() for link in outward if link.is_file()}
-        for link, target in outward.items():
-            self._worker.log.note(
-                f"{link.relative_to(root)} links out of the worktree, to {target}. Setup runs without it."
-            )
-            link.unlink()
-        for link, file in files.items():
-            shutil.copy2(file, link)  # setup may still read it
-        yield
-        for link, target in outward.items():
-            if not link.is_dir() and link.parent.is_dir():
-                delete(link)
-                link.symlink_to(target)

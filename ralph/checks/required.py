@@ -58,7 +58,12 @@ class RequiredChecks(Model):
         """Whether this result keeps a commit off the branch."""
         if result.command in self.failing:
             return False
-        return not result.passed if result.command in self.passed else result.failed
+        if result.command in self.passed:
+            return not result.passed
+        exited_cleanly = (
+            any(check.command == result.command for check in self.checks) and result.command not in self.missing
+        )
+        return result.exit_code != 0 if exited_cleanly else result.failed
 
     @property
     def enforced(self) -> list[str]:

@@ -105,10 +105,8 @@ def conclude(command: str, exit_code: int, excerpt: Excerpt, folder: Path) -> Co
 
 def _had_nothing_to_run(command: str, exit_code: int, output: str, folder: Path) -> bool:
     lines = output.splitlines()
-    if any(map(_ZERO_TESTS.match, lines)):
-        return True
     if exit_code == 0:
-        return False
+        return any(map(_ZERO_TESTS.match, lines))
     return (
         any(map(_NOTHING_TO_RUN.match, lines))
         or any(script in command.split() for script in _NO_SUCH_SCRIPT.findall(output))

@@ -63,7 +63,7 @@ def skip(name: str, story: str) -> None:
 def accept(name: str, story: str) -> int:
     """Land a parked story's work on your word, if it passes the checks."""
     from ralph.cli import running
-    from ralph.run.plan import make_plan
+    from ralph.run.plan import plan_for_accepted_work
     from ralph.store.project import find
     from ralph.store.steering import story_named
     from ralph.store.view import View
@@ -72,12 +72,7 @@ def accept(name: str, story: str) -> int:
     view = View(find(name))
     if view.live:
         return Exit.OK
-    # The work belongs on the branch, and under the checks, of the run that parked it.
-    run = view.state.run
-    flags = {"branch": run.branch, "allow_red": run.allow_red or None} if run else {}
-    if run and run.allow_red is None and view.state.red:  # release 0.1.0 did not record the flag
-        flags["allow_red"] = True
-    plan = make_plan(view.project, flags, calls_agents=False)
+    plan = plan_for_accepted_work(view)
     plan.require_startable()
     code = running.here([plan])
     return Exit.OK if story_named(View(view.project), story).done else code

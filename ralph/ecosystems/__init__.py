@@ -1,6 +1,6 @@
 """One module for each language, behind the protocol in base.py, and the questions that span them all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ralph.ecosystems.rust import Rust
 LANGUAGES = (Node(), Python(), Php(), Rust(), Go(), Jvm(), Ruby(), Swift(), Elixir())
 MAKE = Make()
 ECOSYSTEMS = (*LANGUAGES, MAKE)
+_CACHES: Mapping[str, Sequence[str]] = {"*cache*": ("CACHEDIR.TAG",)}
 
 
 def detect_checks(files: CommitFiles) -> list[Check]:
@@ -42,17 +43,28 @@ def is_installed(folder: Path) -> bool:
     """Whether a tool has filled it with dependencies or a cache. Its name alone does not show that."""
     if folder.is_symlink() or not folder.is_dir():
         return False
-    markers = ["CACHEDIR.TAG"]
-    for ecosystem in ECOSYSTEMS:
-        for name, own_markers in ecosystem.installed.items():
-            if fnmatchcase(folder.name, name):
-                markers += own_markers
-    return _holds(folder, markers)
+    return _holds(folder, _markers(folder.name))
 
 
 def is_output(path: Path) -> bool:
     """Whether it is where a build would write."""
     return any(path.name in ecosystem.outputs and _holds(path.parent, ecosystem.manifests) for ecosystem in ECOSYSTEMS)
+
+
+def is_written_by_tools(path: Path) -> bool:
+    """Whether an installer or a build would write there, whatever it is now."""
+    return is_output(path) or bool(_markers(path.name))
+
+
+def _markers(name: str) -> list[str]:
+    known = [_CACHES, *(ecosystem.installed for ecosystem in ECOSYSTEMS)]
+    return [
+        marker
+        for table in known
+        for pattern, markers in table.items()
+        if fnmatchcase(name, pattern)
+        for marker in markers
+    ]
 
 
 def _holds(folder: Path, patterns: Sequence[str]) -> bool:

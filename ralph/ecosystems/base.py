@@ -55,6 +55,9 @@ class Ecosystem:
     def setup(self, files: CommitFiles, configured_checks: Sequence[str] | None) -> list[str]:
         return []
 
+    def prune_cache(self, places: Places) -> None:
+        """Before a new checkout is set up, deletes what the cache holds of the project's own making."""
+
     def adjust(self, env: dict[str, str], places: Places) -> None:
         """Sets the variables that its tools need in a worktree."""
 

@@ -28,7 +28,11 @@ class Python(Ecosystem):
     manifests = CONFIGURATION
     sources = ("*.py", "*/*.py", "*/*/*.py")
     programs = (*TOOLS, "uv", "poetry")
-    installed = {"*": ("pyvenv.cfg",), "*.egg-info": ("PKG-INFO",), "__pycache__": ("*.pyc",)}
+    installed = {
+        **dict.fromkeys(("*venv*", "env", ".env"), ("pyvenv.cfg",)),
+        "*.egg-info": ("PKG-INFO",),
+        "__pycache__": ("*.pyc",),
+    }
     outputs = ("dist", "build", "htmlcov", ".coverage", ".hypothesis", ".tox")
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
@@ -70,14 +74,15 @@ class Python(Ecosystem):
         imports = [places.in_worktree(entry) or entry for entry in imports]
         # A tool that the worktree's own environment lacks is found in the user's, whose editable
         # install would import the user's checkout. PYTHONPATH comes before any such install.
-        imports += filter(None, map(places.in_worktree, _editable_installs(active)))
+        site_packages = list(Path(active).glob("lib/python*/site-packages"))
+        if any((places.worktree / name).exists() for name in PACKAGING):
+            site_packages += _site_packages_on_path()
+        for folder in site_packages:
+            imports += filter(None, map(places.in_worktree, _editable_installs(folder)))
         venv = places.worktree / ".venv"
         if (venv / "bin/python").exists():
             env["VIRTUAL_ENV"] = str(venv)
             env["PATH"] = f"{venv / 'bin'}{os.pathsep}{env['PATH']}"
-        elif any((places.worktree / name).exists() for name in PACKAGING):
-            source = places.worktree / "src"
-            imports.append(str(source if source.is_dir() else places.worktree))
         if imports:
             env["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(imports))
 
@@ -150,13 +155,20 @@ def _pip_has_own_index() -> bool:
 
 
 @functools.cache
-def _editable_installs(environment: str) -> list[str]:
-    """The folders from which a Python environment imports in place."""
+def _site_packages_on_path() -> list[Path]:
+    """Those of the user's `python3`, which need not be an active environment."""
+    ask = "python3 -c 'import site; print(*site.getsitepackages(), site.getusersitepackages(), sep=chr(10))'"
+    listed = subprocess.run(ask, shell=True, cwd="/", capture_output=True)
+    return [Path(os.fsdecode(line)) for line in listed.stdout.splitlines()]
+
+
+@functools.cache
+def _editable_installs(site_packages: Path) -> list[str]:
+    """The folders from which it imports in place."""
     found = []
-    for packages in Path(environment).glob("lib/python*/site-packages"):
-        for file in packages.glob("*.pth"):
-            found += file.read_text(errors="replace").splitlines()
-        for file in packages.glob("__editable__*finder.py"):
-            mapping = re.search(r"(?m)^MAPPING.*", file.read_text(errors="replace"))
-            found += [str(Path(path).parent) for path in re.findall(r"'(/[^']+)'", mapping[0] if mapping else "")]
+    for file in site_packages.glob("*.pth"):
+        found += file.read_text(errors="replace").splitlines()
+    for file in site_packages.glob("__editable__*finder.py"):
+        mapping = re.search(r"(?m)^MAPPING.*", file.read_text(errors="replace"))
+        found += [str(Path(path).parent) for path in re.findall(r"'(/[^']+)'", mapping[0] if mapping else "")]
     return found

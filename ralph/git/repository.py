@@ -14,6 +14,7 @@ from ralph.text import clip, one_line
 # In the name of the branch that a worktree is on for as long as the hooks run.
 HOOK_BRANCH = "-ralph-worker"
 CONFLICT = "+conflict-"
+UNMERGED = "+unmerged-"
 ALWAYS_INCLUDED = ".claude/settings.local.json"
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
@@ -154,7 +155,7 @@ def work_ref(project: str, story: str) -> str:
 
 def conflict_ref(project: str, story: str, tree: str, has_markers: bool) -> str:
     """For the story's side of a conflict. Without markers nothing shows that it was used, so it outlasts the story."""
-    return f"{work_ref(project, story)}{CONFLICT if has_markers else '+unmerged-'}{tree[:8]}"
+    return f"{work_ref(project, story)}{CONFLICT if has_markers else UNMERGED}{tree[:8]}"
 
 
 def within(path: str, places: Iterable[str]) -> bool:

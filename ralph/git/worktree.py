@@ -3,21 +3,24 @@
 import errno
 import fcntl
 import os
+import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ralph.files import delete, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
 
+# Git gives a new worktree the settings that the user has for theirs alone. This keeps them as they were then.
+_OWN_CONFIG = "ralph-config.worktree"
 # All else in a worktree's git folder is left over from its last use. `modules` has the submodules' objects.
-_LASTING = ("HEAD", "commondir", "gitdir", "config.worktree", "reftable", "refs", "modules")
+_LASTING = ("HEAD", "commondir", "gitdir", "reftable", "refs", "modules", _OWN_CONFIG)
 _CONFIG = {
     "core.fileMode": "true",  # the user's setting describes the disk that their own checkout is on
     "checkout.workers": "0",  # one for each core
 }
-SYMLINK, SUBMODULE = "120000", "160000"
+_SYMLINK, _SUBMODULE = "120000", "160000"
 
 
 @dataclass
@@ -52,10 +55,12 @@ class Worktree:
     def clear(self) -> None:
         if not self._is_registered():
             return
+        self.repair()
         for path in self.git_dir.iterdir():
             if path.name not in _LASTING:
                 delete(path)
-        self.repair()
+        if (self.git_dir / _OWN_CONFIG).exists():
+            shutil.copyfile(self.git_dir / _OWN_CONFIG, self.git_dir / "config.worktree")
         for path in self.path.iterdir():
             if path.name != ".git":
                 delete(path)
@@ -69,7 +74,8 @@ class Worktree:
         if self.path.is_symlink() or not self.path.is_dir():
             delete(self.path)
             self.path.mkdir(parents=True)
-        self.path.chmod(0o755)
+        for folder in (self.path, self.git_dir):
+            folder.chmod(folder.stat().st_mode | 0o700)
         pointer = self.path / ".git"
         text = os.fsencode(f"gitdir: {self.git_dir}\n")
         if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != text:
@@ -108,13 +114,33 @@ class Worktree:
         """The tracked files that differ from the index. Quicker than `status`, which looks for others too."""
         return self.git.paths("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all")
 
-    def entries(self, mode: str) -> dict[str, str]:
-        """The tracked paths of one mode, each with its object."""
-        entries = (entry.partition("\t") for entry in self.git.paths("ls-files", "-z", "--stage"))
-        return {path: header.split()[1] for header, _, path in entries if header.startswith(mode)}
-
     def submodules(self) -> dict[str, str]:
-        return self.entries(SUBMODULE) if (self.path / ".gitmodules").exists() else {}
+        """Each one's path and commit."""
+        return _entries(self.git, _SUBMODULE) if (self.path / ".gitmodules").exists() else {}
+
+    def links(self) -> list[str]:
+        """The tracked ones, those of submodules too."""
+        found = list(_entries(self.git, _SYMLINK))
+        for folder in self.submodule_folders():
+            found += [f"{folder}/{path}" for path in _entries(self.git.at(self.path / folder), _SYMLINK)]
+        return found
+
+    def submodule_folders(self, within: str = "") -> Iterator[str]:
+        """Those that are checked out, at any depth."""
+        if not self.exists(f"{within}.gitmodules"):
+            return
+        for path in _entries(self.git.at(self.path / within), _SUBMODULE):
+            if self.exists(f"{within}{path}/.git"):
+                yield within + path
+                yield from self.submodule_folders(f"{within}{path}/")
+
+    def untracked_in_submodules(self) -> list[str]:
+        """Ignored or not."""
+        return [
+            f"{folder}/{path}"
+            for folder in self.submodule_folders()
+            for path in self.git.at(self.path / folder).paths("ls-files", "-z", "--others", "--directory")
+        ]
 
     def move_head(self, commit: str) -> None:
         """Leaves the files and the index as they are."""
@@ -163,6 +189,14 @@ class Worktree:
             fcntl.flock(lock, fcntl.LOCK_EX)  # git stumbles over another worktree that is half made
             self.remove()
             self._repository("worktree", "add", "--force", "--detach", "--no-checkout", str(self.path), commit)
+        if (self.git_dir / "config.worktree").exists():
+            shutil.copyfile(self.git_dir / "config.worktree", self.git_dir / _OWN_CONFIG)
+
+
+def _entries(git: Git, mode: str) -> dict[str, str]:
+    """The tracked paths of one mode, each with its object."""
+    entries = (entry.partition("\t") for entry in git.paths("ls-files", "-z", "--stage"))
+    return {path: header.split()[1] for header, _, path in entries if header.startswith(mode)}
 
 
 def _parse_status(entries: list[str]) -> Status:

@@ -149,10 +149,13 @@ class Builder:
 
     def _tell_of_leftovers(self, attempt: Attempt, work: Work) -> None:
         log = attempt.worker.log
+        aside = self.aside(attempt.story.id)
         if work.generated:
-            log.say(f"Not committed, as build output or dependencies: {some(work.generated)}")
+            log.say(
+                f"Not committed, as build output or dependencies: {some(work.generated)}. Any copies are in {aside}"
+            )
         if work.left_out:
-            log.say(f"Undone or left out: {some(work.left_out)}. Copies are in {self.aside(attempt.story.id)}")
+            log.say(f"Undone or left out: {some(work.left_out)}. Copies are in {aside}")
 
 
 async def replay_onto(specs: Specs, attempt: Attempt, patch: Patch, onto: str) -> Replayed:

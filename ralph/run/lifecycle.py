@@ -154,7 +154,7 @@ def _run_started(plan: Plan) -> e.RunStarted:
         max_calls=settings.calls,
         permissions=Mode(settings.permissions),
         story_cost_cap=settings.max_story_cost,
-        allow_red=settings.allow_red,
+        overrides=plan.overrides,
     )
 
 

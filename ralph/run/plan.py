@@ -12,7 +12,7 @@ from ralph.git.command import Git, clean_environment
 from ralph.git.repository import Repository
 from ralph.prd import lint
 from ralph.process.supervisor import MARKER
-from ralph.store import locks, settings
+from ralph.store import config, locks, settings
 from ralph.store.events import Circuit, Purpose
 from ralph.store.project import Project
 from ralph.store.settings import Settings
@@ -32,6 +32,7 @@ class Plan:
     reviewers: list[Agent]
     calls_agents: bool
     """Without that, only work that a person has accepted is landed."""
+    overrides: dict[str, Any]
     notices: list[str] = field(default_factory=list)
 
     @property
@@ -80,6 +81,7 @@ def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = T
         builders=builders,
         reviewers=[agents.load(chosen.review_agent, chosen.agent_command)] if chosen.review_agent else builders,
         calls_agents=calls_agents,
+        overrides=_overrides(chosen, config.gather(project.root, project.folder, flags)),
         notices=list(lint.notices(view.document)),
     )
     if not chosen.branch and plan.branch in repository.default_branches():
@@ -95,6 +97,27 @@ def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = T
     if chosen.jobs > 1 and len(stories) > 1 and not any(story.depends_on for story in stories):
         plan.notices.append("The PRD declares no dependencies, so its stories are taken as independent.")
     return plan
+
+
+def plan_for_accepted_work(view: View) -> Plan:
+    """The work belongs on the branch, and under the checks, of the run that parked it."""
+    project, run = view.project, view.state.run
+    flags: dict[str, Any] = {}
+    if run:
+        # Release 0.1.0 recorded no overrides, and ended with failing checks only under --allow-red.
+        earlier = {"allow_red": bool(view.state.red) or None} if run.overrides is None else run.overrides
+        given_now = {
+            key for key, given in config.gather(project.root, project.folder).items() if not given.is_from_file
+        }
+        flags = {key: value for key, value in earlier.items() if key not in given_now}
+        flags["branch"] = run.branch
+    return make_plan(project, flags, calls_agents=False)
+
+
+def _overrides(chosen: Settings, given: dict[str, config.Given]) -> dict[str, Any]:
+    """The settings for checking and landing that no file holds."""
+    keys = ("checks", "setup", "check_timeout", "allow_red", "commit_subject")
+    return {key: getattr(chosen, key) for key in keys if key in given and not given[key].is_from_file}
 
 
 def require_installed(agent: Agent) -> None:

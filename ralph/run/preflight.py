@@ -10,8 +10,9 @@ from ralph.build.extras import folders_of
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result, Results
-from ralph.errors import RalphError
+from ralph.errors import Exit, RalphError
 from ralph.git.branch import Branch
+from ralph.git.command import locked
 from ralph.git.repository import within
 from ralph.logs import PREFLIGHT, RAW, READABLE
 from ralph.process import sandbox
@@ -122,13 +123,18 @@ class Preflight:
 
     def _judge(self, results: Results, required: RequiredChecks) -> None:
         if failure := results.setup_failure:
+            if (lock := self._repository.common_dir / "config.lock").exists():  # submodules and husky write settings
+                raise RalphError(locked(lock), Exit.STORIES_LEFT)
             raise RalphError(
                 f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._lacking()}"
                 "Fix it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none)."
             )
-        self._checker.learn(results, starting_from=required)
-        stopping = [result for result in results.checks if result.command in self._store.state.required.stopping]
-        if stopping and not self._plan.settings.allow_red:
+        stopping = [result for result in results.checks if result.command in required.after(results).stopping]
+        is_refused = stopping and not self._plan.settings.allow_red
+        # Other `checks` take the place of those that are remembered only once a run goes ahead with them.
+        if not is_refused or required.configured == self._store.state.required.configured:
+            self._checker.learn(results, starting_from=required)
+        if is_refused:
             raise self._refusal(stopping[0], has_passed=stopping[0].command in required.passed)
         for result in results.checks:
             if not result.passed:

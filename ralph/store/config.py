@@ -18,6 +18,10 @@ class Given(NamedTuple):
     value: Any
     source: str
 
+    @property
+    def is_from_file(self) -> bool:
+        return self.source.endswith(".toml")
+
 
 def user_file() -> Path:
     return platformdirs.user_config_path("ralph") / "config.toml"

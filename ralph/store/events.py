@@ -2,6 +2,7 @@
 
 import time
 from enum import StrEnum
+from typing import Any
 
 from pydantic import Field
 
@@ -82,7 +83,8 @@ class RunStarted(Event):
     max_calls: int
     permissions: Mode = Mode.SANDBOX
     story_cost_cap: float | None = None
-    allow_red: bool | None = None
+    overrides: dict[str, Any] | None = None
+    """How this run checks, as far as flags and variables said so. `accept` checks in the same way."""
 
 
 class RunReady(Event):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ralph.git.repository import UNMERGED
 from ralph.store import events as e
 from ralph.store.events import Phase, Purpose
 
@@ -48,6 +49,8 @@ class StoryHistory:
     had_conflict: bool = False
     conflicts: dict[str, e.Conflicted] = field(default_factory=dict)
     """By their refs, those that no call has finished with."""
+    unmerged: list[str] = field(default_factory=list)
+    """The refs with its side of conflicts that had no markers."""
     landing: e.Landing | None = None
     landed: e.Landing | None = None
     parked: e.Parked | None = None
@@ -98,8 +101,7 @@ class StoryHistory:
             case e.CallEnded():
                 self.spend.add(event)
             case e.Conflicted():
-                self.had_conflict = True
-                self.conflicts[event.ref] = event
+                self._note_conflict(event)
             case e.WorkSaved():
                 self._note_work(event)
             case e.WorkAccepted():
@@ -130,6 +132,12 @@ class StoryHistory:
                 if event.counts:
                     self.tries.append(event)
                     self.claim = None
+
+    def _note_conflict(self, conflict: e.Conflicted) -> None:
+        self.had_conflict = True
+        self.conflicts[conflict.ref] = conflict
+        if UNMERGED in conflict.ref and conflict.ref not in self.unmerged:
+            self.unmerged.append(conflict.ref)
 
     def _note_work(self, work: e.WorkSaved) -> None:
         self.work = work

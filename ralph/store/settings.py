@@ -29,7 +29,9 @@ class Settings(Model):
     model_config = ConfigDict(extra="forbid")
 
     checks: Texts | None = Field(default=None, description="Commands that every story must pass. Default: detected.")
-    setup: Texts | None = Field(default=None, description="Commands that prepare each fresh checkout. Default: detected.")
+    setup: Texts | None = Field(
+        default=None, description="Commands that prepare each fresh checkout. Default: detected."
+    )
     check_timeout: Amount = Field(default=15, description="Minutes that a check, hook, setup or git command may take.")
     serial_checks: bool = Field(
         default=False, description="Never run two checks at once: they share a port or database."

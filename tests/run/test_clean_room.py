@@ -1,10 +1,11 @@
 """What Ralph calls checked passes in a fresh clone, and one story's mess is no other story's trouble."""
 
 import json
-import os
 import random
 import shlex
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ def changed_files(world):
 
 def test_a_story_that_breaks_what_npm_built_earlier_does_not_land(world):
     need(shutil.which("npm"), "npm")
-    world.env["PATH"] += f":{os.path.dirname(shutil.which('npm'))}"  # noqa: PTH120
+    world.env["PATH"] += f":{Path(shutil.which('npm')).parent}"
     world.env |= {"npm_config_offline": "true", "npm_config_audit": "false", "npm_config_update_notifier": "false"}
     files = {
         ".gitignore": "dist\nnode_modules\n",
@@ -99,13 +100,55 @@ def test_setup_runs_for_the_agent_for_the_checks_and_for_commit_hooks_if_there_a
     assert (world.home / "setups").read_text().split() == ["A"] * setups
 
 
-def test_cargo_keeps_its_builds_apart_from_the_checkout_and_from_the_agents(world):
-    record = 'echo "$CARGO_BUILD_BUILD_DIR" > "$HOME/cargo"'
-    world.project(checks=[record], permissions="edits").start()
-    of_the_checks = (world.home / "cargo").read_text().strip()
+def test_cargo_keeps_compiled_dependencies_but_nothing_that_the_project_made(world):
+    cargo = subprocess.run("rustup which cargo || which cargo", shell=True, capture_output=True, text=True).stdout
+    if not cargo:
+        pytest.skip("needs cargo")
+    world.env["PATH"] = f"{Path(cargo.strip()).parent}:{world.env['PATH']}"
+    files = {
+        ".gitignore": "target\nCargo.lock\n",
+        "Cargo.toml": '[package]\nname = "app"\nversion = "1.0.0"\nedition = "2021"\n',
+        "build.rs": 'fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/old.rs", "").unwrap() }',
+        "src/lib.rs": 'include!(concat!(env!("OUT_DIR"), "/old.rs"));',
+    }
+    world.project(checks=None, permissions="edits", files=files, acts={"A": [act("sed -i.x s/old/new/ build.rs")]})
+    world.start("--once", code=3)
 
-    assert "/.caches/" in of_the_checks
-    assert world.calls()[0].env["CARGO_BUILD_BUILD_DIR"] != of_the_checks
+    assert "old.rs" in world.events("AttemptEnded")[0]["feedback"]
+    assert "/.caches/" in world.calls()[0].env["CARGO_BUILD_BUILD_DIR"]
+
+
+@pytest.mark.parametrize("ending", ["Error: no test specified", "an error"])
+def test_a_command_that_finds_no_tests_may_not_start_to_fail(world, ending):
+    check = f"echo '# tests 0'; test ! -e work || {{ echo '{ending}'; exit 1; }}"
+    world.project(checks=["true", check]).start("--once", code=3)
+    assert world.landed() == []
+
+
+def test_python_imports_only_what_a_clone_would(world):
+    files = {"pyproject.toml": "", "src/app.py": ""}
+    world.project(setup=[], checks=["! python3 -c 'import app'"], files=files).start()
+    assert world.landed() == ["A"]
+
+
+def test_an_agents_sparse_checkout_deletes_nothing_and_ends_with_its_call(world):
+    acts = {
+        "A": [act(f"git sparse-checkout set work; {WORK}")],
+        "B": [act(f"! git config core.sparseCheckout && {WORK}")],
+    }
+    world.project("A", "B", files={"docs/page": ""}, acts=acts).start()
+    assert changed_files(world) == ["work/A.txt", "work/B.txt"]
+
+
+def with_submodule(world, prepare=lambda folder: None):
+    library = world.folder / "library"
+    world.write(library / ".gitignore", "*.local\n")
+    prepare(library)
+    world.git("config", "--global", "protocol.file.allow", "always")
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "One"]):
+        world.git("-C", str(library), *command)
+    world.git("submodule", "add", "-q", str(library), "lib")
+    return world
 
 
 class TestWhatIsCommitted:
@@ -114,6 +157,15 @@ class TestWhatIsCommitted:
         acts = {"A": [act(f"mkdir -p {folder}; touch {folder}/fixture")]}
         world.project(setup=[], files={"package.json": "{}"}, acts=acts).start()
         assert changed_files(world) == [f"{folder}/fixture"]
+
+    def test_source_that_shares_its_folder_with_a_virtual_environment(self, world):
+        world.project(acts={"A": [act("mkdir backend; touch backend/pyvenv.cfg backend/main.py")]}).start()
+        assert "backend/main.py" in world.files()
+
+    def test_not_a_new_address_for_a_submodule(self, world):
+        acts = {"A": [act(f"git config -f .gitmodules submodule.lib.url /nowhere; {WORK}")]}
+        assert ".gitmodules (a submodule)" in with_submodule(world).project(acts=acts).start()
+        assert changed_files(world) == ["work/A.txt"]
 
     def test_a_file_that_a_check_makes_too(self, world):
         world.project(checks=["touch data.json"], acts={"A": [act("echo {} > data.json")]}).start()
@@ -154,6 +206,20 @@ class TestNothingIsDroppedInSilence:
         assert word in world.start()
         assert world.left_out() == {path: "mine\n"}
 
+    @pytest.mark.parametrize("path", ["lib/mine.local", "theme/mine.css"])
+    def test_nor_in_a_submodule_or_a_repository_that_setup_has_cloned(self, world, path):
+        setup = ["git clone -q lib theme", "touch lib/built.o"]
+        with_submodule(world).project(setup=setup, acts={"A": [act(f"echo mine > {path}; {WORK}")]}).start()
+
+        assert world.left_out() == {path: "mine\n"}
+        assert len(world.events("WorkSaved")[0]["left_out"]) == 1
+        assert changed_files(world) == ["work/A.txt"]
+
+    def test_nor_beside_large_build_output(self, world):
+        acts = {"A": [act(f"mkdir build; head -c 20000 /dev/zero > build/app; echo mine > build/release.sh; {WORK}")]}
+        world.project(max_file_mb=0.01, files={".gitignore": "build/\n", "package.json": "{}"}, acts=acts).start()
+        assert world.left_out() == {"build/release.sh": "mine\n"}
+
     def test_installed_packages_and_caches_need_no_word(self, world):
         litter = f"{INSTALL}; mkdir .cache; touch .cache/CACHEDIR.TAG; {WORK}"
         output = world.project(files={".gitignore": "node_modules\n.cache\n"}, acts={"A": [act(litter)]}).start()
@@ -185,12 +251,25 @@ class TestNoLinkIsFollowedOut:
     def test_by_setup_when_the_link_is_committed(self, world, mine):
         (world.repo / "node_modules").symlink_to(mine.parent)
         (world.repo / "settings").symlink_to(mine)
-        setup = [self.EMPTYING, "grep mine settings && echo changed > settings"]
-        world.project(setup=setup, checks=["test -L settings"]).start()
+        (world.repo / "data").symlink_to(mine.parent)
+        setup = [self.EMPTYING, "grep mine settings && echo changed > settings; rm -rf data/*"]
+        world.project(setup=setup, checks=["grep changed settings && test -L data"]).start()
 
         assert list(mine.parent.iterdir()) == [mine]
         assert mine.read_text() == "mine"
         assert changed_files(world) == ["work/A.txt"]
+
+    def test_by_a_check_that_installs(self, world, mine):
+        (world.repo / "node_modules").symlink_to(mine.parent)
+        world.project(setup=[], checks=[self.EMPTYING], files={"package.json": "{}"}).start()
+
+        assert list(mine.parent.iterdir()) == [mine]
+        assert changed_files(world) == ["work/A.txt"]
+
+    def test_by_setup_in_a_submodule(self, world, mine):
+        with_submodule(world, lambda library: (library / "node_modules").symlink_to(mine.parent))
+        world.project(setup=[f"cd lib; {self.EMPTYING}"]).start()
+        assert list(mine.parent.iterdir()) == [mine]
 
     @pytest.mark.parametrize(
         "swap", ["rm -r docs; ln -s {} docs", 'cd ..; rm -rf "$OLDPWD"; ln -s {} "$OLDPWD"', "ln -s {} dist"]
@@ -235,6 +314,18 @@ class TestAFileThatGitCannotTake:
 
         assert world.landed() == ["B"]
         assert "a.odd" in world.files("refs/ralph/p/A")
+
+    @pytest.mark.parametrize(
+        "mess",
+        [
+            "git init -q app; touch app/main; chmod -R a-w app",
+            "chmod 500 $(git rev-parse --git-dir)",
+            'python3 -c \'import os\nfor _ in range(1200): os.mkdir("d"); os.chdir("d")\'',
+        ],
+    )
+    def test_folders_that_are_hard_to_delete_hold_up_no_other_story(self, world, mess):
+        world.project("A", "B", acts={"A": [act(f"{WORK}; {mess}")]}).start()
+        assert world.landed() == ["A", "B"]
 
     def test_files_in_a_folder_that_it_cannot_open_are_not_lost(self, world):
         world.project(acts={"A": [act(f"{WORK}; chmod 0 work")]}).start()

@@ -32,6 +32,7 @@ def test_a_binary_conflict_outlives_an_interrupted_call(world, number):
     assert "conflicts in logo.bin" in world.calls("A")[2].prompt
     assert f"git show {ref}:PATH" in world.calls("A")[2].prompt
     assert world.show("logo.bin", ref) == "mine\0"
+    assert ref in world.ralph("report", "p")
 
 
 def test_a_conflict_that_was_resolved_is_not_mentioned_again_and_leaves_no_ref(world):

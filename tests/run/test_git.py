@@ -204,7 +204,7 @@ def test_a_submodule_follows_the_branch_and_changes_inside_it_are_left_out(world
     world.git("submodule", "update", "-q", "--remote")
     world.commit({}, "Bump")
 
-    assert "lib (a submodule)" in world.start()
+    assert "lib/patched (in a submodule)" in world.start()
     assert world.git("diff", "--name-only", "main", BRANCH) == "work/B.txt"
 
 

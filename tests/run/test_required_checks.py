@@ -42,6 +42,21 @@ def test_a_change_of_the_setting_lets_it_go(half_done):
     assert half_done.stories()["B"].checked
 
 
+def test_a_start_that_was_refused_with_other_checks_forgets_nothing(half_done):
+    (half_done.home / "outage").touch()
+    half_done.start(code=2, env={"RALPH_CHECKS": "false"})
+    assert "It has passed" in half_done.start(code=2)
+
+
+def test_accept_uses_the_checks_that_a_variable_gave_the_run(world):
+    world.project().start(code=3, env={"RALPH_CHECKS": "test ! -e work"})
+    world.ralph("accept", "p", "A", code=3)
+    assert world.landed() == []
+
+    world.ralph("accept", "p", "A", env={"RALPH_CHECKS": "true"})
+    assert world.landed() == ["A"]
+
+
 def test_allow_red_goes_on_but_nothing_counts_as_checked_meanwhile(half_done):
     (half_done.home / "outage").touch()
     assert "`make lint` still fails" in half_done.start("--allow-red", code=3)

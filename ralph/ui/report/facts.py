@@ -110,11 +110,15 @@ def _evidence(landed: Landing, history: StoryHistory, diffstats: dict[str, str])
     review = landed.review
     if history.accepted and not review:
         review = "accepted by a person"
+    unmerged = None
+    if history.unmerged:
+        unmerged = f"in a file that git cannot merge; compare with the story's side on {some(history.unmerged)}"
     return {
         "Commit": f"{landed.commit[:12]} ({diffstats.get(landed.commit, 'no longer in the repository')})",
         "Checks": checks,
         "Failed": failed,
         "Review": review,
+        "Conflict": unmerged,
         "Left out": some(history.left_out),
     }
 
