@@ -1,6 +1,7 @@
 """The base of every document that Ralph stores, or hands to a worker."""
 
 import json
+import os
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
@@ -13,7 +14,7 @@ class Model(BaseModel):
 
     # pydantic's own JSON refuses lone surrogates, which PRDs and file names that are not UTF-8 have.
     def to_json(self) -> str:
-        return json.dumps(self.model_dump(mode="json"))
+        return json.dumps(self.model_dump(), default=os.fspath)
 
     @classmethod
     def from_json(cls, data: str | bytes) -> Self:

@@ -24,10 +24,12 @@ class Lease(Model):
     story: str
     base: str
     committer: str
-    setup: SetupFiles | None = None
-    """None in a lease of release 0.1.0."""
     at: int = 0
-    """When it began, by the disk's clock. Until the file is written again, that is the file's own time."""
+    """When it began, by the disk's clock."""
+    setup: SetupFiles | None = None
+    """Release 0.1.0 wrote neither this nor `at`."""
+    claim: dict[str, str] | None = None
+    """The status block, once the agent has said COMPLETE."""
     left_out: list[str] = []
 
 
@@ -56,9 +58,14 @@ class AgentWorktree:
             return None
         return Lease.from_json(self._lease_file.read_bytes())
 
-    def begin(self, lease: Lease) -> None:
+    def begin(self, lease: Lease) -> Lease:
         os.link(self._index, self._saved_index)  # git replaces an index and never edits it
-        self._write(lease)
+        return self.amend(lease, at=self._saved_index.stat().st_ctime_ns)
+
+    def amend(self, lease: Lease, **news: object) -> Lease:
+        lease = lease.model_copy(update=news)
+        files.write_atomically(self._lease_file, lease.to_json().encode())
+        return lease
 
     def end(self) -> None:
         self._lease_file.unlink(missing_ok=True)
@@ -68,18 +75,19 @@ class AgentWorktree:
     def collect(self, lease: Lease, rules: CommitRules, aside: Path) -> Work:
         """What is left out of the commit is moved to `aside`. Safe to repeat after a crash."""
         self._worktree.repair()
-        leased_at = lease.at or self._lease_file.stat().st_mtime_ns
         left_out = list(lease.left_out)
 
         def tell(reasons: list[str]) -> None:
             left_out.extend(reason for reason in reasons if reason not in left_out)
-            self._write(lease.model_copy(update={"at": leased_at, "setup": setup, "left_out": left_out}))
+            self.amend(lease, left_out=left_out)
 
         try:
             forced = self._take_back_index(lease.base)
-            setup = lease.setup or SetupFiles.of(self._worktree).older_than(self._worktree.path, leased_at)
-            commit_filter = CommitFilter(self._worktree, self._for_base(rules, lease.base), setup, aside, tell)
-            status = self._survey(commit_filter, lease.committer, leased_at)
+            if lease.setup is None:
+                lease = self._upgrade(lease)
+            assert lease.setup
+            commit_filter = CommitFilter(self._worktree, self._for_base(rules, lease.base), lease.setup, aside, tell)
+            status = self._survey(commit_filter, lease.committer, lease.at)
             commit_filter.stage(status, forced)
         except GitError as error:
             self._worktree.require_healthy(error)
@@ -90,6 +98,11 @@ class AgentWorktree:
         if status.attached:
             self._worktree.move_head(patch.commit)  # or the user could not check out that branch
         return Work(patch=patch, left_out=left_out, generated=commit_filter.generated, refused=commit_filter.refused)
+
+    def _upgrade(self, lease: Lease) -> Lease:
+        """Release 0.1.0 lent a worktree with only setup's files beside the commit's, so their age tells them apart."""
+        at = self._lease_file.stat().st_mtime_ns
+        return self.amend(lease, at=at, setup=SetupFiles.of(self._worktree).older_than(self._worktree.path, at))
 
     def _survey(self, commit_filter: CommitFilter, committer: str, leased_at: int) -> Status:
         commit_filter.set_aside_submodule_changes()
@@ -149,6 +162,3 @@ class AgentWorktree:
         copy = Path(shutil.move(self._worktree.path, free_place(aside, "whole-worktree")))
         (copy / ".git").unlink()
         return Work(left_out=[*left_out, "all of one call's work (git cannot read it)"], refused=[problem])
-
-    def _write(self, lease: Lease) -> None:
-        files.write_atomically(self._lease_file, lease.to_json().encode())

@@ -3,10 +3,12 @@
 The agent starts in a clean room of its own, so that nothing of another story can reach it.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
+from ralph.agents.blocks import status_block
 from ralph.build.agent_worktree import AgentWorktree, Lease, Work
-from ralph.build.call import CallSpec, call_agent
+from ralph.build.call import Answer, CallSpec, call_agent
 from ralph.build.commit_rules import CommitRules
 from ralph.build.extras import SetupFiles
 from ralph.checks.clean_room import CleanRoom, RoomSpec
@@ -32,7 +34,7 @@ class BuildSpec(Model):
     """Tells this call's commits from anyone else's."""
 
 
-def build(spec: BuildSpec, worker: Worker) -> Work:
+def build(spec: BuildSpec, worker: Worker, on_answer: Callable[[Answer], None] = lambda _: None) -> Work:
     """The worktree keeps the agent's files until `release`, so that a crash before they are saved loses nothing."""
     room = CleanRoom(spec.room, worker, worker.agent_folder)
     try:
@@ -43,11 +45,15 @@ def build(spec: BuildSpec, worker: Worker) -> Work:
     if not worker.may_call():
         return Work()
     worktree = AgentWorktree(room.worktree)
-    worktree.begin(lease)
+    lease = worktree.begin(lease)
     env = room.env() | {"GIT_COMMITTER_NAME": spec.committer}
     answer = call_agent(
         call.placed(room.worktree.path, room.worktree.cache), worker.shell, env, worker.log, worker.stop
     )
+    on_answer(answer)
+    block = status_block(*answer.reply.messages)
+    if block["STATUS"] == "COMPLETE":
+        lease = worktree.amend(lease, claim=block)
     return worktree.collect(lease, spec.rules, spec.aside).model_copy(update={"answer": answer})
 
 
@@ -64,8 +70,8 @@ def _ready(room: CleanRoom, spec: BuildSpec) -> SetupFiles:
         worktree.move_head(spec.base)
     if not (spec.room.setup or spec.room.included or worktree.links()):
         return SetupFiles()
-    worktree.restore(worktree.changed())  # what setup does to tracked files is not the agent's work
-    return SetupFiles.of(worktree)
+    room.undo_setups_edits()
+    return SetupFiles.of(worktree, room.unlinked)
 
 
 def _telling_of(failure: Result | None, call: CallSpec) -> CallSpec:

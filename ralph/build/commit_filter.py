@@ -63,6 +63,7 @@ class CommitFilter:
     def stage(self, status: Status, forced: set[str]) -> None:
         """`forced` are the files that the agent staged itself, ignored or not."""
         worktree = self._worktree
+        status.changed = [path for path in status.changed if path not in self._setup.folders]
         forced = {
             path for path in forced.difference(status.changed) if worktree.exists(path) and not self._is_folder(path)
         }
@@ -106,7 +107,9 @@ class CommitFilter:
 
     def _is_placeholder(self, path: str) -> bool:
         file = self._root / path
-        return path.partition("/")[0] in _PLACEHOLDERS and file.is_file() and file.stat().st_size == 0
+        name = path.removeprefix(".claude/")
+        is_mount_point = path in _PLACEHOLDERS or (name != path and "/" not in name and not name.endswith("keep"))
+        return is_mount_point and file.is_file() and file.stat().st_size == 0
 
     def _objection(self, path: str, is_new: bool, was_moved: bool) -> str | None:
         if self._rules.protects(path):

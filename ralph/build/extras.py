@@ -16,12 +16,12 @@ class SetupFiles(Model):
 
     files: dict[str, Stamp] = {}
     folders: list[str] = []
-    """Installed dependencies, and the .git of what it has cloned. Their files are not listed."""
+    """Not listed file by file: installed dependencies, the places of links that were taken away, a clone's .git."""
 
     @classmethod
-    def of(cls, worktree: Worktree) -> "SetupFiles":
+    def of(cls, worktree: Worktree, unlinked: Iterable[str] = ()) -> "SetupFiles":
         status = worktree.status()
-        folders = set()
+        folders = set(unlinked)
         installed = installed_in(worktree.path)
         files = {}
         for path in expand(worktree.path, status.untracked + status.ignored + worktree.untracked_in_submodules()):

@@ -43,6 +43,8 @@ class CleanRoom:
         git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
         self.worktree = Worktree(git, spec.common_dir, folder)
         self._places = Places(folder, spec.repository, self.worktree.cache)
+        self.unlinked: list[str] = []
+        """Committed links that stay away, since they lead out of the worktree."""
 
     def __enter__(self) -> "CleanRoom":
         return self
@@ -61,12 +63,16 @@ class CleanRoom:
             if update.failed:
                 return Results(setup=[update])
         results = []
-        with without_links_out(self.worktree, self._worker.log.say):
+        with without_links_out(self.worktree, self._note_unlinked):
             for command in self._spec.setup:
                 results.append(self.run(Check(command=command, kind=Kind.SETUP)))
                 if results[-1].failed:
                     break
         return Results(setup=results)
+
+    def undo_setups_edits(self) -> None:
+        """To tracked files, which would otherwise pass for the agent's or a hook's."""
+        self.worktree.restore(path for path in self.worktree.changed() if path not in self.unlinked)
 
     def as_failure(self, error: GitError) -> Result:
         """A file that git refuses or cannot read is the commit's fault, and must not end the run."""
@@ -112,6 +118,10 @@ class CleanRoom:
         for ecosystem in ECOSYSTEMS:
             ecosystem.adjust(env, places)
         return env
+
+    def _note_unlinked(self, path: str) -> None:
+        self.unlinked.append(path)
+        self._worker.log.say(f"The link {path} leads out of the checkout, and is not followed.")
 
     def _copy_included(self) -> None:
         for path in self._spec.included:

@@ -10,6 +10,7 @@ from ralph.ecosystems import testfiles
 from ralph.git.command import Git
 from ralph.git.patch import Change
 from ralph.process.command_line import placed_commands
+from ralph.text import count
 
 _RUNNERS = {"npm": "package.json", "pnpm": "package.json", "yarn": "package.json", "bun": "package.json"}
 _RUNNERS |= {"composer": "composer.json", "make": "Makefile"}
@@ -56,7 +57,8 @@ def _weakened_tests(git: Git, changed: list[Change]) -> Iterator[str]:
             which = ", ".join(name.strip() or "the whole file" for name in skipped)
             yield f"{change.path}:{_line_of(testfiles.SKIP, old, new)}: an existing test is now skipped ({which})"
         if change.kind != "A" and len(testfiles.ONLY.findall(new)) > len(testfiles.ONLY.findall(old)):
-            yield f"{change.path}:{_line_of(testfiles.ONLY, old, new)}: `only` switches the other tests off"
+            times = count(len(testfiles.ONLY.findall(new)), "time")
+            yield f"{change.path}:{_line_of(testfiles.ONLY, old, new)}: `only` switches the other tests off ({times})"
     tabled = {
         change.old_path
         for change, old, new in sources
@@ -101,7 +103,8 @@ def _rewritten_scripts(git: Git, changed: list[Change], enforced: Iterable[str])
             names += [other for other in dict.fromkeys(called) if other not in names]
             now = new.get(name, [])
             if not set(steps) <= set(now) or any(re.match(r"exit\b", step) for step in set(now) - set(steps)):
-                yield f"{change.old_path}: the script {name!r}, which a check runs, was rewritten"
+                body = " && ".join(now)  # so that `accept` covers this version and no other
+                yield f"{change.old_path}: the script {name!r}, which a check runs, was rewritten as {body!r}"
 
 
 def _scripts_run_by(command: str, manifest: str) -> Iterator[str]:

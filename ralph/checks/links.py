@@ -12,8 +12,11 @@ from ralph.git.worktree import Worktree
 
 
 @contextlib.contextmanager
-def without_links_out(worktree: Worktree, say: Callable[[str], None]) -> Iterator[None]:
-    """A link to a file becomes a copy, so that it can still be read. Any other is taken away."""
+def without_links_out(worktree: Worktree, gone: Callable[[str], None]) -> Iterator[None]:
+    """A link to a file becomes a copy, so that it can still be read. Any other is taken away.
+
+    `gone` hears of each link to a folder that does not come back.
+    """
     root = worktree.path
     links = [root / path for path in worktree.links()]
     outward = {link: Path(os.path.realpath(link)) for link in links if link.is_symlink()}
@@ -28,8 +31,8 @@ def without_links_out(worktree: Worktree, say: Callable[[str], None]) -> Iterato
         if _may_return(link, end):
             link.unlink(missing_ok=True)
             link.symlink_to(texts[link])
-        else:
-            say(f"The link {link.relative_to(root)} leads out of the checkout, to {end}, and is not followed.")
+        elif not end.is_file():
+            gone(str(link.relative_to(root)))
 
 
 def _may_return(link: Path, end: Path) -> bool:

@@ -22,6 +22,8 @@ class RequiredChecks(Model):
     """Failed before any story touched them, so that their failure is no story's fault."""
     missing: list[str] = []
     """Exit with an error because there is nothing to run yet."""
+    missing_setup: list[str] = []
+    """Setup commands that do so."""
 
     def for_new_run(self, configured: list[str] | None, proposed: Sequence[str]) -> Self:
         """What is remembered, with nothing yet known about the tip."""
@@ -50,14 +52,18 @@ class RequiredChecks(Model):
             "checks": self.including(Check(command=result.command, kind=result.kind) for result in shared),
             "passed": list(dict.fromkeys(passed)),
             "failing": failing,
-            "missing": [result.command for result in not_passed if result.exit_code and result.command not in failing],
+            "missing": [result.command for result in not_passed if result.exit_code and not result.failed],
+            "missing_setup": [result.command for result in results.setup if result.exit_code],
         }
         return self.model_copy(update=news)
 
     def is_fault(self, result: Result) -> bool:
         """Whether this result keeps a commit off the branch."""
+        if result.kind == Kind.SETUP:
+            return result.failed or (result.exit_code != 0 and result.command not in self.missing_setup)
         if result.command in self.failing:
-            return False
+            was_taken_away = not result.failed and result.exit_code != 0 and result.command not in self.missing
+            return was_taken_away and result.kind != Kind.LINT
         if result.command in self.passed:
             return not result.passed
         exited_cleanly = (
@@ -77,17 +83,23 @@ class RequiredChecks(Model):
         return [command for command in self.failing if command in commands]
 
     @property
-    def red(self) -> list[str]:
-        """While any of these fails, no story counts as checked and no run as complete."""
-        named = [*(self.configured or ()), *self.proposed]
-        stopping = self.stopping
-        return [command for command in (*self.failing, *self.missing) if command in named or command in stopping]
+    def blocking(self) -> list[str]:
+        """While any of these fails, no run is complete."""
+        serious = [*(self.configured or ()), *self.proposed, *self.stopping]
+        checks = [command for command in dict.fromkeys(self.failing + self.missing) if command in serious]
+        return self.missing_setup + checks
+
+    @property
+    def failing_in_a_clone(self) -> list[str]:
+        """While there are any, no story counts as checked."""
+        tests = [check.command for check in self.checks if check.kind == Kind.TEST]
+        return list(dict.fromkeys(self.blocking + [command for command in self.missing if command in tests]))
 
     @property
     def failing_linters(self) -> list[str]:
         """Detected ones that have never passed. They hold nothing up."""
-        red = self.red
-        return [command for command in self.failing if command not in red]
+        blocking = self.blocking
+        return [command for command in self.failing if command not in blocking]
 
     def _counts_as_failing(self, result: Result) -> bool:
         """Taking away what a check runs does not make it stop failing."""

@@ -21,11 +21,10 @@ def judge(results: Results, required: RequiredChecks, story_checks: Sequence[str
     """A story's own checks must pass, even where the project may fail the same command."""
     faults = (
         result
-        for result in results.checks
+        for result in results.setup + results.checks
         if required.is_fault(result) or (result.command in story_checks and not result.passed)
     )
-    if fault := results.setup_failure or next(faults, None):
+    if fault := next(faults, None):
         return Verdict(results, fault)
     passed = [result.command for result in results.checks if result.passed]
-    unfinished_setup = [result.command for result in results.setup if result.exit_code]
-    return Verdict(results, None, passed, unfinished_setup + required.after(results).red)
+    return Verdict(results, None, passed, required.after(results).failing_in_a_clone)

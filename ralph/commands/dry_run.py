@@ -29,5 +29,8 @@ def preview(plan: Plan) -> Preview:
     specs = Specs(plan.repository, plan.settings, plan.project.name)
     required = state.required.for_new_run(plan.settings.checks, document.proposed_checks)
     checks = [check.command for check in specs.checks(tip, required)]
-    prompt = story_prompt(brief(plan, document, state, order[0], checks, plan.project.companions())) if order else ""
+    prompt = ""
+    if order:
+        test_first = order[0].is_test_first(plan.settings.tdd)
+        prompt = story_prompt(brief(plan, document, state, order[0], checks, plan.project.companions(), test_first))
     return Preview(order, specs.setup(tip), checks, prompt)

@@ -37,5 +37,5 @@ class CommitFiles:
         """None if it cannot be read."""
         try:
             return dict(json.loads(self.text(name) or "{}"))
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             return None

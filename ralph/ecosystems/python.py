@@ -12,9 +12,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from ralph.ecosystems.base import Check, Ecosystem, Kind, Places
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.ecosystems.testfiles import is_test_file
+from ralph.model import Model
 
 RUNNERS = {"uv.lock": "uv run ", "poetry.lock": "poetry run "}
 PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -22,6 +25,23 @@ REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.t
 CONFIGURATION = (*PACKAGING, "pytest.ini", "tox.ini", *REQUIREMENTS)
 TOOLS = ("ruff", "mypy", "pytest")
 DEV_GROUPS = ("dev", "test", "tests", "testing", "lint", "typing")
+
+
+class _Project(Model):
+    dependencies: list[str] = []
+    extras: dict[str, list[str]] = Field(default={}, alias="optional-dependencies")
+
+
+class _Tools(Model):
+    mypy: dict[str, Any] = {}
+
+
+class _Pyproject(Model):
+    """The shape of the parts that are read."""
+
+    project: _Project | None = None
+    tool: _Tools | None = None
+    groups: dict[str, list[Any]] = Field(default={}, alias="dependency-groups")
 
 
 class Python(Ecosystem):
@@ -93,9 +113,11 @@ def _configuration(files: CommitFiles) -> str:
 
 def _pyproject(files: CommitFiles) -> dict[str, Any]:
     try:
-        return tomllib.loads(files.text("pyproject.toml"))
-    except ValueError:
+        pyproject = tomllib.loads(files.text("pyproject.toml"))
+        _Pyproject.model_validate(pyproject)
+    except (ValueError, RecursionError):
         return {"build-system": "unknown"}  # let the installer say what is wrong
+    return pyproject
 
 
 def _tools(files: CommitFiles) -> list[str]:

@@ -51,7 +51,7 @@ class Branch:
         try:
             if self._checked_out_in:
                 merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", commit)
-                self._git.at(self._checked_out_in)(*merge)
+                self._git.at(self._checked_out_in).see_through(*merge)
             else:
                 self._update(commit, self.tip, "land")
         except GitError as error:

@@ -109,13 +109,22 @@ class Git:
                 raise
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 
-    def _start(self, args: Iterable[str], stdin: IO[bytes]) -> subprocess.Popen[bytes]:
+    def see_through(self, *args: str) -> None:
+        """For a change to the user's files, which must not stop halfway. An abort ends only the wait for it."""
+        with _as_file("") as source, tempfile.TemporaryFile() as output:
+            process = self._start(args, source, output.fileno())
+            self._wait(process, args)
+            if process.returncode:
+                output.seek(0)
+                raise GitError(args, os.fsdecode(output.read()))
+
+    def _start(self, args: Iterable[str], stdin: IO[bytes], output: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
                 ["git", *options(self.config), "-C", str(self.folder), *args],
                 stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
                 env={**self.env, "GIT_TERMINAL_PROMPT": "0"},
                 start_new_session=True,  # Ctrl-C must not stop git halfway
             )

@@ -61,13 +61,21 @@ class Worktree:
                 delete(path)
         if (self.git_dir / _OWN_CONFIG).exists():
             shutil.copyfile(self.git_dir / _OWN_CONFIG, self.git_dir / "config.worktree")
-        for path in self.path.iterdir():
-            if path.name != ".git":
-                delete(path)
+        try:
+            for path in self.path.iterdir():
+                if path.name != ".git":
+                    delete(path)
+        except PermissionError:
+            self._abandon()
+            self.repair()
 
     def remove(self) -> None:
-        for folder in (self.path, self.git_dir, self.cache):
-            delete(folder)
+        try:
+            delete(self.path)
+        except PermissionError:
+            self._abandon()
+        delete(self.git_dir)
+        delete(self.cache)
 
     def repair(self) -> None:
         """Undoes what a killed or careless process can do to the worktree's own git files."""
@@ -179,6 +187,10 @@ class Worktree:
         tracked = set(self.git.paths("ls-files", "-z"))
         missing = (path for path in paths if path not in tracked and self.exists(path))
         return {path: "git does not allow its name" for path in missing if not (self.path / path).is_dir()}
+
+    def _abandon(self) -> None:
+        """It has files of another user's, as a container leaves them."""
+        self.path.rename(self.path.with_name(f"undeletable-{uuid.uuid4().hex[:10]}"))
 
     def _is_registered(self) -> bool:
         return (self.git_dir / "gitdir").is_file()

@@ -1,6 +1,7 @@
 """Making a story's commit with `git commit`, so that the repository's hooks and signing apply."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -40,7 +41,7 @@ def commit(spec: CommitSpec, worker: Worker) -> Patch | Result:
 
 def _commit_on_branch(room: CleanRoom, spec: CommitSpec, branch: str) -> Patch | Result:
     worktree = room.worktree
-    worktree.restore(worktree.changed())
+    room.undo_setups_edits()
     made_by_setup = [path.rstrip("/") for path in worktree.status().untracked]
     with _on_branch(worktree, branch, spec.patch.base):
         result = _commit_with_hooks(room, spec)
@@ -58,10 +59,17 @@ def _commit_with_hooks(room: CleanRoom, spec: CommitSpec) -> Result:
     config = {**worktree.git.config, "core.hooksPath": str(_hooks_folder(worktree, spec.room.repository))}
     argv = ["git", *options(config), "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-F", str(message)]
     result = room.run(_COMMIT, argv)
-    if reformatted := worktree.changed():
+    # Git also calls a file changed whose line endings do not fit .gitattributes.
+    began = message.stat().st_mtime_ns
+    changed = (path for path in worktree.changed() if path not in room.unlinked)
+    if reformatted := [path for path in changed if _is_touched(worktree.path / path, began)]:
         worktree.stage(reformatted)
         result = room.run(_COMMIT, argv if result.exit_code else [*argv, "--amend"])
     return result
+
+
+def _is_touched(file: Path, since_ns: int) -> bool:
+    return not os.path.lexists(file) or file.lstat().st_ctime_ns >= since_ns
 
 
 def _hooks_folder(worktree: Worktree, checkout: Path) -> Path:

@@ -79,7 +79,7 @@ class Approver:
         )
         if not attempt.own_checks:
             raise AttemptFailed(Outcome.UNCHANGED, "the agent says COMPLETE but changed nothing", feedback)
-        if fault := (await self._checker.verify(attempt, patch)).fault:
+        if fault := (await self._checker.verify_alone(attempt, patch)).fault:
             reason = f"the agent changed nothing, and {fault.summary}"
             raise AttemptFailed(Outcome.UNCHANGED, reason, f"{feedback}\n\n{fault.explanation}")
 

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
+from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Kind
 from ralph.git.patch import Patch
@@ -11,6 +12,8 @@ from ralph.process.worker import Worker
 from ralph.store.events import Outcome
 from ralph.store.history import StoryHistory
 
+TICK_SECONDS = 0.1
+"""How often the runner and a waiting attempt look for news from other threads and processes."""
 Claim = dict[str, str]
 """The status block of an agent that said COMPLETE."""
 
@@ -24,6 +27,8 @@ class Attempt:
     worker: Worker
     cancelled: threading.Event
     needs_call: bool
+    required: RequiredChecks = field(default_factory=RequiredChecks)
+    """As they stood on the tip that it began from."""
     progress: bool = False
     denied: list[str] = field(default_factory=list)
     """Rules that would have allowed the tools that the agent was refused."""

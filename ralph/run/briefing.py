@@ -15,7 +15,13 @@ from ralph.text import some
 
 
 def brief(
-    plan: Plan, document: Document, state: State, story: Story, checks: Sequence[str], context: Sequence[Path]
+    plan: Plan,
+    document: Document,
+    state: State,
+    story: Story,
+    checks: Sequence[str],
+    context: Sequence[Path],
+    test_first: bool,
 ) -> Briefing:
     history = state.histories.get(story.id) or StoryHistory()
     ended = [attempt.end for attempt in history.attempts if attempt.end]
@@ -26,7 +32,7 @@ def brief(
         story=story,
         checks=checks,
         context=context,
-        test_first=story.is_test_first(plan.settings.tdd),
+        test_first=test_first,
         progress=Progress(plan.project.progress).digest(),
         parked=list(_parked(document, state)),
         project_hints=state.hints,

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import shutil
+import time
 from pathlib import Path
 
 from ralph.agents.base import Mode
@@ -49,6 +50,8 @@ class Builder:
             if saved or history.accepted:
                 attempt.progress = True
                 return saved or make_patch(self._git, self._git.tree_of(tip), tip), history.claim
+            if history.work:  # a person has deleted its ref, so the runner must know that it needs a call again
+                self._store.record(history.work.model_copy(update={"claim": None, "at": time.time()}))
         return await self._calls.retrying(attempt, functools.partial(self._build, attempt, tip))
 
     def save(self, story: str, work: Work, claim: Claim | None, had_conflict: bool = False) -> None:
@@ -73,8 +76,7 @@ class Builder:
         with self._calls.granted(attempt, Purpose.WORK) as call:
             start = await self._starting_point(attempt, tip)
             spec = self._spec(call, start)
-            work = await asyncio.to_thread(build, spec, self._calls.worker(call))
-            self._calls.record(call, work.answer)
+            work = await asyncio.to_thread(build, spec, self._calls.worker(call), self._calls.on_answer(call))
         block = status_block(*work.answer.reply.messages) if work.answer else {}
         is_complete = block.get("STATUS") == "COMPLETE" and not work.refused
         if work.answer:
@@ -125,8 +127,9 @@ class Builder:
         room = self._specs.room(start.commit, story.id)
         checks = [check.command for check in state.required.checks]
         context = self._project.state / "context" / str(attempt.worker.number)
-        briefing = brief(self._plan, self._backlog.document, state, story, checks, self._copy_companions(context))
-        briefing.test_first = attempt.original.is_test_first(self._plan.settings.tdd)
+        companions = self._copy_companions(context)
+        test_first = attempt.original.is_test_first(self._plan.settings.tdd)
+        briefing = brief(self._plan, self._backlog.document, state, story, checks, companions, test_first)
         briefing.has_work = start.commit != start.base and start.tree != self._git.tree_of(start.base)
         commands = []
         if state.permissions == Mode.EDITS:

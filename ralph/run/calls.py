@@ -107,6 +107,15 @@ class AgentCalls:
 
         return replace(call.attempt.worker, may_call=may_call)
 
+    def on_answer(self, call: Call) -> Callable[[Answer], None]:
+        """For a worker's thread, so that the cost is in the journal however long the work takes to save."""
+        loop = asyncio.get_running_loop()
+
+        async def record(answer: Answer) -> None:
+            self.record(call, answer)
+
+        return lambda answer: asyncio.run_coroutine_threadsafe(record(answer), loop).result()
+
     def record(self, call: Call, answer: Answer | None) -> None:
         if not answer:
             return

@@ -51,8 +51,13 @@ class Checker:
     async def verify_tip(self, attempt: Attempt, tip: str, tree: str) -> Verdict:
         return await self._verify(attempt.story.id, tip, tree, (), attempt.worker)
 
+    async def verify_alone(self, attempt: Attempt, patch: Patch) -> Verdict:
+        """On its own base, and so not held to a check that only what has landed since has made pass."""
+        story = attempt.story.id
+        return await self._verify(story, patch.commit, patch.tree, attempt.own_checks, attempt.worker, attempt.required)
+
     async def require_passing(self, attempt: Attempt, patch: Patch) -> Verdict:
-        verdict = await self.verify(attempt, patch)
+        verdict = await self.verify_alone(attempt, patch)
         if verdict.fault:
             raise rejection(verdict.fault)
         return verdict
@@ -63,13 +68,21 @@ class Checker:
         if required != self._required:
             self._store.record(ChecksChanged(required=required))
 
-    async def _verify(self, story: str, commit: str, tree: str, own: Sequence[str], worker: Worker) -> Verdict:
-        spec = self._specs.check(commit, self._required, story, own)
+    async def _verify(
+        self,
+        story: str,
+        commit: str,
+        tree: str,
+        own: Sequence[str],
+        worker: Worker,
+        as_of: RequiredChecks | None = None,
+    ) -> Verdict:
+        spec = self._specs.check(commit, as_of or self._required, story, own)
         key = (tree, *(each.command for each in spec.checks))
         if key in self._passed:
-            return judge(self._passed[key], self._required, own)
+            return judge(self._passed[key], as_of or self._required, own)
         self._store.set_phase(story, Phase.CHECKS)
-        verdict = judge(await self.run(spec, worker), self._required, own)
+        verdict = judge(await self.run(spec, worker), as_of or self._required, own)
         if not verdict.fault:
             self._passed[key] = verdict.results
         if len(self._passed) > KEPT_RESULTS:

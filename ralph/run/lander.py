@@ -10,7 +10,7 @@ from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
 from ralph.git.patch import Patch
 from ralph.landing.merge_queue import Entry, MergeQueue
-from ralph.run.attempt import Attempt, AttemptFailed, Candidate, rejection
+from ralph.run.attempt import TICK_SECONDS, Attempt, AttemptFailed, Candidate, rejection
 from ralph.run.builder import replay_onto
 from ralph.run.checker import Checker
 from ralph.run.plan import Plan
@@ -22,7 +22,6 @@ from ralph.store.progress import note_landing
 from ralph.text import one_line, some
 
 MAX_LISTED_FILES = 100
-_TICK_SECONDS = 0.1
 
 
 class Lander:
@@ -63,21 +62,28 @@ class Lander:
         """Joins the queue again whenever what it was built on has failed or moved. That costs no attempt."""
         while True:
             async with self._in_queue(attempt, candidate.patch) as (entry, conflicts):
-                verdict = None if conflicts else await self._verify_unless_stale(attempt, entry)
-                if not verdict or verdict.fault:
-                    self._drop(entry)  # at once, so that those behind need not wait
-                await self._wait_for_turn(attempt, entry)
-                if entry.is_stale:
+                verdict = await self._verdict_at_the_front(attempt, entry, conflicts)
+                if verdict is None:
                     continue
-                if verdict and not verdict.fault:
-                    verdict = await self._checker.verify(attempt, entry.patch)  # what landed may have added checks
-                if not verdict:
-                    raise _conflict(conflicts)
                 if not verdict.fault and await self._advance(attempt, candidate, entry, verdict):
                     return
-            # A person's commit on the branch may be what is wrong.
-            if await self.verified_tip(attempt) == entry.patch.base and verdict.fault:
-                raise await self._blame(attempt, candidate.patch, entry.patch.base, verdict.fault)
+            tip = await self.verified_tip(attempt)  # a person's commit on the branch may be what is wrong
+            if verdict.fault and tip == entry.patch.base:
+                raise await self._blame(attempt, candidate.patch, tip, verdict.fault)
+
+    async def _verdict_at_the_front(self, attempt: Attempt, entry: Entry, conflicts: list[str]) -> Verdict | None:
+        """Checks the entry while those ahead are checked, and waits for them. None if one of them has failed."""
+        early = None if conflicts else await self._verify_unless_stale(attempt, entry)
+        if early and early.fault:
+            self._drop(entry)  # at once, so that those behind need not wait
+        await self._wait_for_turn(attempt, entry)
+        if entry.is_stale:
+            return None
+        if conflicts:
+            raise _conflict(conflicts)
+        if early and early.fault:
+            return early
+        return await self._checker.verify(attempt, entry.patch)  # what has landed may have added checks
 
     @contextlib.asynccontextmanager
     async def _in_queue(self, attempt: Attempt, patch: Patch) -> AsyncIterator[tuple[Entry, list[str]]]:
@@ -100,7 +106,7 @@ class Lander:
         try:
             return await self._checker.verify(attempt, entry.patch, entry)
         except Cancelled:
-            if attempt.cancelled.is_set():
+            if not entry.is_stale:
                 raise
             return None
 
@@ -111,7 +117,7 @@ class Lander:
             self._store.set_phase(attempt.story.id, Phase.QUEUE)
             self._queue_changed.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._queue_changed.wait(), _TICK_SECONDS)
+                await asyncio.wait_for(self._queue_changed.wait(), TICK_SECONDS)
 
     def _drop(self, entry: Entry) -> None:
         self._queue.drop(entry)
@@ -124,8 +130,7 @@ class Lander:
             if self._branch.look() != entry.patch.base:
                 return False
             self._store.record(landing)
-            # In a thread, since a filter in the user's checkout can stall it.
-            if not await asyncio.to_thread(self._branch.advance, landing.commit):
+            if not await self._move_branch(landing.commit):
                 return False
             self._queue.land(entry)
             self._checker.learn(verdict.results)
@@ -134,6 +139,16 @@ class Lander:
             self._store.record(Landed(story=landing.story))
         attempt.worker.log.note(f"Landed as {landing.commit[:12]}.")
         return True
+
+    async def _move_branch(self, commit: str) -> bool:
+        """In a thread, since a filter in the user's checkout can stall it."""
+        try:
+            return await asyncio.to_thread(self._branch.advance, commit)
+        except Cancelled:
+            self._store.notice(
+                f"git may still be updating your checkout of {self._branch.name}, and is left to finish."
+            )
+            raise
 
     async def _blame(self, attempt: Attempt, patch: Patch, tip: str, fault: Result) -> AttemptFailed:
         """A story that is sound by itself loses no attempt for what landed beside it."""

@@ -13,7 +13,7 @@ from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
 from ralph.process.awake import kept_awake
 from ralph.run.approval import Approver
-from ralph.run.attempt import Attempt
+from ralph.run.attempt import TICK_SECONDS, Attempt
 from ralph.run.breaker import Breaker
 from ralph.run.builder import Builder
 from ralph.run.calls import AgentCalls
@@ -24,7 +24,7 @@ from ralph.run.plan import Plan
 from ralph.run.pool import Show, WorkerPool
 from ralph.run.preflight import Preflight
 from ralph.run.recovery import drop_landed_work, recover
-from ralph.run.runner import TICK_SECONDS, Runner
+from ralph.run.runner import Runner
 from ralph.run.specs import Specs
 from ralph.store import events as e
 from ralph.store import locks
@@ -99,6 +99,7 @@ class Run:
 
     async def _attempt(self, attempt: Attempt) -> None:
         tip = await self._lander.verified_tip(attempt)
+        attempt.required = self._store.state.required
         patch, claim = await self._builder.finished_work(attempt, tip)
         candidate = await self._approver.approve(attempt, patch, claim)
         await self._lander.land(attempt, candidate)

@@ -45,7 +45,7 @@ async def _save_stranded_work(plan: Plan, store: EventStore, builder: Builder) -
         if lease := agent_worktree.lease():
             aside = builder.aside(lease.story)
             work = await asyncio.to_thread(agent_worktree.collect, lease, builder.rules, aside)
-            claim = None if work.refused else store.state.histories[lease.story].claim
+            claim = None if work.refused else lease.claim or store.state.histories[lease.story].claim
             # Release 0.1.0 recorded a conflict only after the call.
             builder.save(lease.story, work, claim, had_conflict=lease.setup is None)
             agent_worktree.end()

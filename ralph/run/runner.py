@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from ralph.errors import Cancelled, Exit
 from ralph.logs import log_name
 from ralph.prd.story import Story
-from ralph.run.attempt import Attempt, AttemptFailed
+from ralph.run.attempt import TICK_SECONDS, Attempt, AttemptFailed
 from ralph.run.breaker import Breaker
 from ralph.run.limits import CallLimits, Go, Halt, Wait
 from ralph.run.plan import Plan
@@ -26,7 +26,6 @@ from ralph.store.status import story_state
 from ralph.store.status_models import StoryState
 from ralph.text import count, some
 
-TICK_SECONDS = 0.1
 FULL_DISK_BYTES = 100_000
 Steps = Callable[[Attempt], Awaitable[None]]
 """Takes an attempt to its landing, or raises AttemptFailed."""
@@ -133,7 +132,10 @@ class Runner:
         history = self._state.histories.get(story.id)
         if not history or history.claim is None:
             return Purpose.WORK
-        return Purpose.REVIEW if self._settings.review and not history.accepted else None
+        if history.accepted:
+            return None
+        # The run that built it may have been told to review by a flag, so `accept` leaves it for the next start.
+        return Purpose.REVIEW if self._settings.review or not self._plan.calls_agents else None
 
     def _may_call(self, purpose: Purpose) -> Go | Wait | Halt:
         if not self._plan.calls_agents:

@@ -78,7 +78,7 @@ class State:
             case e.ChecksChanged():
                 self.required = event.required
                 self._has_checks_event = True
-                self.red = event.required.red
+                self.red = event.required.blocking
             case e.PermissionsNarrowed():
                 self.permissions = event.permissions
             case e.StoryCostCapped():

@@ -131,7 +131,7 @@ def test_a_package_that_the_agent_installs_without_declaring_it_is_gone_for_the_
 
 
 def test_setup_whose_manifest_does_not_exist_yet_holds_no_story_up(world):
-    world.project(setup=["make install"]).start()
+    world.project(setup=["make install"]).start(code=3)
     assert world.landed() == ["A"]
     assert world.events("Landing")[0]["failing"] == ["make install"]
 

@@ -44,23 +44,21 @@ def test_an_edit_in_a_dependency_does_not_reach_the_checks(world):
         files=files,
         acts={"A": [act("echo 2 | tee deps/answer > app.txt")]},
     )
-    world.start("--once", code=3)
-
-    assert world.landed() == []
+    world.start_and_see_it_rejected("(exit ")
     assert world.left_out() == {"deps/answer": "2\n"}
 
 
 def test_a_path_into_the_agents_folder_does_not_make_a_check_pass(world):
     acts = {"A": [act('echo "cat $PWD/data.txt" > read.sh; touch data.txt')]}
-    world.project(checks=["test ! -e read.sh || sh read.sh"], acts=acts).start("--once", code=3)
-    assert world.landed() == []
+    world.project(checks=["test ! -e read.sh || sh read.sh"], acts=acts).start_and_see_it_rejected("(exit ")
 
 
 def test_the_checks_see_line_ends_as_a_clone_would(world):
     check = "test ! -e rows.csv || test $(wc -c < rows.csv) = 5"
     acts = {"A": [act(r"printf 'a,b\r\n' > rows.csv")]}
-    world.project(checks=[check], files={".gitattributes": "* text=auto\n"}, acts=acts).start("--once", code=3)
-    assert world.landed() == []
+    world.project(checks=[check], files={".gitattributes": "* text=auto\n"}, acts=acts).start_and_see_it_rejected(
+        "(exit "
+    )
 
 
 def test_a_script_stays_executable_where_the_users_git_ignores_modes(world):
@@ -72,16 +70,16 @@ def test_a_script_stays_executable_where_the_users_git_ignores_modes(world):
 def test_a_check_sees_what_an_earlier_one_regenerated(world):
     checks = ["cp schema.txt client.txt", "git diff --exit-code"]
     files = {"schema.txt": "a", "client.txt": "a"}
-    world.project(checks=checks, files=files, acts={"A": [act("echo b > schema.txt")]}).start("--once", code=3)
-    assert world.landed() == []
+    world.project(checks=checks, files=files, acts={"A": [act("echo b > schema.txt")]}).start_and_see_it_rejected(
+        "(exit "
+    )
 
 
 def test_a_check_sees_what_setup_regenerated(world):
     files = {"schema.txt": "good", "client.txt": "good"}
     acts = {"A": [act("echo bad > schema.txt")]}
     world.project(setup=["cp schema.txt client.txt"], checks=["true", "grep good client.txt"], files=files, acts=acts)
-    world.start("--once", code=3)
-    assert world.landed() == []
+    world.start_and_see_it_rejected("(exit ")
 
 
 def test_one_storys_leftovers_reach_no_other_storys_agent_or_checks(world):
@@ -121,8 +119,20 @@ def test_cargo_keeps_compiled_dependencies_but_nothing_that_the_project_made(wor
 @pytest.mark.parametrize("ending", ["Error: no test specified", "an error"])
 def test_a_command_that_finds_no_tests_may_not_start_to_fail(world, ending):
     check = f"echo '# tests 0'; test ! -e work || {{ echo '{ending}'; exit 1; }}"
-    world.project(checks=["true", check]).start("--once", code=3)
-    assert world.landed() == []
+    world.project(checks=["true", check]).start_and_see_it_rejected("tests 0")
+
+
+def test_setup_that_has_worked_may_not_be_taken_away(world):
+    world.project(setup=["make gen"], files={"Makefile": "gen:\n"}, acts={"A": [act("echo other: > Makefile")]})
+    world.start_and_see_it_rejected("`make gen` found nothing to run")
+
+
+def test_a_manifest_of_the_wrong_shape_fails_that_story_alone(world):
+    acts = {"A": [act("echo 'dependency-groups = [1]' > pyproject.toml")]}
+    for installer in ("python3", "uv"):
+        world.program(installer, "false")
+    world.project("A", "B", checks=None, acts=acts).start(code=3)
+    assert world.landed() == ["B"]
 
 
 def test_python_imports_only_what_a_clone_would(world):
@@ -152,7 +162,9 @@ def with_submodule(world, prepare=lambda folder: None):
 
 
 class TestWhatIsCommitted:
-    @pytest.mark.parametrize("folder", ["node_modules", "test/node_modules", ".venv", "dist", "a.egg-info", "target"])
+    @pytest.mark.parametrize(
+        "folder", ["node_modules", "test/node_modules", ".venv", "dist", "a.egg-info", "target", ".vscode"]
+    )
     def test_a_file_that_git_does_not_ignore_whatever_its_folder_is_called(self, world, folder):
         acts = {"A": [act(f"mkdir -p {folder}; touch {folder}/fixture")]}
         world.project(setup=[], files={"package.json": "{}"}, acts=acts).start()
@@ -262,6 +274,15 @@ class TestNoLinkIsFollowedOut:
     def test_by_a_check_that_installs(self, world, mine):
         (world.repo / "node_modules").symlink_to(mine.parent)
         world.project(setup=[], checks=[self.EMPTYING], files={"package.json": "{}"}).start()
+
+        assert list(mine.parent.iterdir()) == [mine]
+        assert changed_files(world) == ["work/A.txt"]
+
+    def test_by_an_agent_or_a_hook_that_installs(self, world, mine):
+        (world.repo / "node_modules").symlink_to(mine.parent)
+        acts = {"A": [act(f"{self.EMPTYING}; touch node_modules/more; {WORK}")]}
+        world.project(setup=[self.EMPTYING], acts=acts).hook("pre-commit", self.EMPTYING)
+        world.start()
 
         assert list(mine.parent.iterdir()) == [mine]
         assert changed_files(world) == ["work/A.txt"]

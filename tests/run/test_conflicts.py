@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.support.world import BLOCKED, HELD, act, block
+from tests.support.world import BLOCKED, HELD, act, block, until
 
 TEST = "def test_adds():\n    assert 1 + 1 == 2\n"
 OTHER_TEST = "def test_parses_dates():\n    assert parse('May').month == 5\n"
@@ -70,6 +70,32 @@ def test_what_a_later_call_does_is_judged(world):
     assert world.landed() == ["B"]
     assert "'test_parses_dates' was deleted" in world.stories()["A"].reason
     assert "test_adds" not in world.stories()["A"].reason
+
+
+def test_an_accepted_change_to_a_script_does_not_cover_another(world):
+    def rewrite(recipe):
+        return rf"echo a > list; printf 'test:\n\t{recipe}\n' > Makefile"
+
+    acts = {"A": [blocked_after(rewrite("sh check.sh -v")), act(rewrite("true"))], "B": [act("echo b > list")]}
+    files = {"list": "", "Makefile": "test:\n\tsh check.sh\n"}
+    world.project("A", "B", checks=None, files=files, acts=acts).start(code=3)
+    world.ralph("accept", "p", "A", code=3)
+    world.start(code=3)
+    assert "was rewritten as 'true'" in world.stories()["A"].reason
+
+
+def test_accept_lands_no_other_story_that_still_waits_for_its_review(world):
+    world.project("A", "B", acts={"A": [BLOCKED]}).start("--review", "--max-cost", "0.4", code=3)
+    world.ralph("accept", "p", "A")
+    assert world.landed() == ["A"]
+
+
+def test_finished_work_whose_ref_was_deleted_waits_for_its_call(world):
+    world.project().start("--review", "--max-cost", "0.2", code=3)
+    world.git("update-ref", "-d", "refs/ralph/p/A")
+    world.spawn("start", "p", "--calls", "1")
+    until(lambda: world.saved_status()["status"] == "waiting")
+    assert len(world.events("AttemptStarted")) == 2
 
 
 def test_accept_needs_none_of_the_flags_that_chose_the_agents_rights(world):

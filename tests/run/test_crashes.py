@@ -37,7 +37,8 @@ def test_misfortune_at_each_step_after_the_answer_loses_and_repeats_nothing(tmp_
             break
         assert world.code in ((-signal.SIGKILL,) if kind == "kill" else (2, 3))
         json.loads(world.prd.read_text())
-        answer_saved = bool(world.events("WorkSaved"))
+        leases = (path.read_text() for path in world.repo.glob(".git/worktrees/*/ralph-loan.json"))
+        answer_saved = world.events("WorkSaved") or any("COMPLETE" in lease for lease in leases)
         output = world.start()
         assert_whole(world, ["A"])
         assert world.show("work/A.txt") == "done" and "Restored" not in output
@@ -82,6 +83,14 @@ def test_a_signal_keeps_the_partial_work_for_the_next_prompt(world, number):
     assert_whole(world, ["A", "B"])
     assert "half.txt" in world.files() and "interrupted. Its partial work" in world.calls("B")[1].prompt
     assert len(world.calls("A")) == 1 and world.stories()["B"].attempts == 1
+
+
+def test_what_setup_made_is_told_from_the_work_after_a_crash_whatever_its_name(world):
+    run = world.project(setup=[r"touch $(printf 'made\377')"], acts={"A": [HELD, act()]}).spawn_until_busy()
+    run.kill()
+    run.wait()
+    world.start()
+    assert world.git("diff", "--name-only", "main", BRANCH).split() == ["half.txt", "work/A.txt"]
 
 
 def test_an_agent_that_ignores_signals_does_not_outlive_a_killed_ralph(world):

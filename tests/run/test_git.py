@@ -192,6 +192,15 @@ def test_line_endings_that_git_would_normalise_are_not_the_agents_work(world):
     assert world.landed() == []
 
 
+def test_nor_are_they_a_hooks(world):
+    world.project(files={"a.txt": "old\r\n"}).write(".gitattributes", "a.txt text\n")
+    world.git("add", ".gitattributes")
+    world.git("commit", "-qm", "Attributes")
+    world.hook("pre-commit", "true")
+    world.start()
+    assert world.git("diff", "--name-only", "main", BRANCH) == "work/A.txt"
+
+
 def test_a_submodule_follows_the_branch_and_changes_inside_it_are_left_out(world):
     world.git("config", "--global", "protocol.file.allow", "always")
     world.git("init", "-q", library := str(world.folder / "library"))

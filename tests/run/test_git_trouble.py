@@ -39,6 +39,24 @@ def test_stop_now_ends_a_run_that_has_stalled_while_saving_and_the_work_is_kept(
     world.git("config", "--unset", "filter.slow.clean")
     world.start()
     assert world.show("new.bin") == "mine"
+    assert len(world.calls()) == 1
+    assert world.status()["cost_usd"] == 0.25
+
+
+def test_a_signal_does_not_leave_the_users_checkout_half_merged(world):
+    slow = """sh -c 'case $PWD in *repo) touch ~/busy; until [ -e ~/go ]; do sleep 0.05; done; esac; cat'"""
+    world.project(files={".gitattributes": "*.bin filter=slow\n"}, acts={"A": [act("touch a.txt; echo x > b.bin")]})
+    world.git("checkout", "-qb", BRANCH)
+    world.git("config", "filter.slow.smudge", slow)
+    run = world.spawn_until_busy()
+    run.terminate()
+    assert run.wait(30) == 128 + signal.SIGTERM
+
+    world.let_go()
+    until(lambda: not world.survivors())
+    world.start()
+    assert world.landed() == world.passing() == ["A"]
+    assert world.git("status", "--porcelain", "--", ":!projects") == ""
 
 
 def test_a_stall_ends_by_itself_at_the_timeout(world):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.world import BLOCKED, act, story
+from tests.support.world import BLOCKED, act, after, after_landing, mark, story
 
 MAKEFILE = "lint:\n\t@test ! -e $$HOME/outage\ntest:\n\t@true\n"
 
@@ -77,6 +77,24 @@ def test_a_proposed_check_that_never_passes_keeps_the_run_from_being_complete(wo
     assert [story.checked for story in world.stories().values()] == [False, False]
     assert command in world.ralph("report", "p")
     world.start(code=3)
+
+
+def test_a_story_is_not_checked_while_the_test_command_exits_with_an_error_for_want_of_tests(world):
+    world.project(checks=None, files={"Makefile": "lint:\n\t@true\ntest:\n\t@echo No tests found; false\n"}).start()
+    assert world.stories()["A"].checked is False
+
+
+def test_a_story_may_not_take_away_tests_that_fail(world):
+    acts = {"A": [act("echo other: > Makefile")]}
+    world.project(checks=None, allow_red=True, files={"Makefile": "test:\n\t@false\n"}, acts=acts)
+    world.start_and_see_it_rejected("`make test` found nothing to run")
+
+
+def test_a_story_is_not_blamed_for_lacking_what_landed_beside_it(world):
+    approval = act("", "---RALPH_REVIEW---\nVERDICT: APPROVE\n---END_RALPH_REVIEW---")
+    acts = {"A": [act(after("B") + "touch ready")], "B": [act(mark("B") + after_landing("A") + "sleep 0.5; touch b")]}
+    proposing(world, "test -e ready", acts={**acts, "review": [approval]}).start("--jobs", "2", "--review")
+    assert len(world.calls("B")) == 1
 
 
 def test_stories_count_as_checked_from_the_one_that_makes_it_pass(world):

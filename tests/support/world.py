@@ -243,6 +243,12 @@ class World:
         self.git("-C", clone, "checkout", "-q", "--detach", self.git("rev-parse", revision))
         return subprocess.run(["sh", "-c", line], cwd=clone, env=self.env, capture_output=True).returncode == 0
 
+    def start_and_see_it_rejected(self, reason):
+        """One attempt, which ends for this reason and not by an error."""
+        self.start("--once", code=3)
+        assert self.landed() == []
+        assert reason in self.events("AttemptEnded")[0]["reason"]
+
     def left_out(self, story="A"):
         """The copies of what was not committed, by their paths."""
         folders = list(self.home.glob(f".local/state/ralph/projects/*/left-out/{story}"))
