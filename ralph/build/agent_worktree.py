@@ -10,9 +10,10 @@ from pathlib import Path
 
 from ralph import files
 from ralph.build.call import Answer
-from ralph.build.commit_filter import CommitFilter, free_place
+from ralph.build.commit_filter import CommitFilter
 from ralph.build.commit_rules import CommitRules
 from ralph.build.extras import SetupFiles
+from ralph.build.left_out import free_place
 from ralph.git.command import GitError
 from ralph.git.patch import Patch, make_patch
 from ralph.git.worktree import Status, Worktree

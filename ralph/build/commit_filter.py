@@ -1,15 +1,13 @@
 """Sorting what an agent left into what is committed, what is set aside, and what a tool can make again."""
 
-import filecmp
 import itertools
-import os
-import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
 from ralph import ecosystems, files
 from ralph.build.commit_rules import CommitRules
 from ralph.build.extras import SetupFiles, expand, folders_of, installed_in
+from ralph.build.left_out import free_place, move_aside
 from ralph.git.worktree import Status, Worktree
 from ralph.text import one_line
 
@@ -168,32 +166,4 @@ class CommitFilter:
 
     def _move_aside(self, paths: Iterable[str]) -> None:
         for path in filter(self._worktree.exists, paths):
-            source = self._root / path
-            if _is_copy(self._aside / path, source):
-                (self._aside / path).unlink()  # or every call would add one more
-            for folder in (source.parent, source) if self._is_folder(path) else (source.parent,):
-                folder.chmod(folder.stat().st_mode | 0o700)
-            shutil.move(source, free_place(self._aside, path))
-
-
-def free_place(folder: Path, path: str) -> Path:
-    """A place for `path` in `folder`. An earlier copy that is in the way gets a number, and is not lost."""
-    target = folder / path
-    for parent in map(folder.joinpath, folders_of(path)):
-        if parent.is_symlink() or not parent.is_dir():
-            _renumber(parent)
-    _renumber(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target
-
-
-def _is_copy(copy: Path, file: Path) -> bool:
-    if copy.resolve() != copy or not all(path.is_file() and os.access(path, os.R_OK) for path in (copy, file)):
-        return False
-    return not file.is_symlink() and filecmp.cmp(copy, file, shallow=False)
-
-
-def _renumber(path: Path) -> None:
-    if os.path.lexists(path):
-        names = (path.with_name(f"{path.name[:200]}.~{number}~") for number in itertools.count(1))
-        path.rename(next(name for name in names if not os.path.lexists(name)))
+            move_aside(self._root, path, self._aside)
