@@ -85,9 +85,18 @@ def signature(path: Path) -> tuple[int, int, int] | None:
     return stat.st_ctime_ns, stat.st_size, stat.st_ino
 
 
+def is_real_folder(path: Path) -> bool:
+    """As against a link to one."""
+    return path.is_dir() and not path.is_symlink()
+
+
+def give_owner_rights(folder: Path) -> None:
+    folder.chmod(folder.stat().st_mode | 0o700)
+
+
 def delete(path: Path) -> None:
     """Whatever is there, however its rights are set. A link is removed, and never followed."""
-    if path.is_symlink() or not path.is_dir():
+    if not is_real_folder(path):
         path.unlink(missing_ok=True)
         return
     try:

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
-from ralph import ecosystems, files
+from ralph import files
 from ralph.build.commit_rules import CommitRules
-from ralph.build.extras import SetupFiles, expand, folders_of, installed_in
+from ralph.build.extras import SetupFiles, expand, folders_of, installed_in, is_in_output
 from ralph.build.left_out import free_place, move_aside
 from ralph.git.worktree import Status, Worktree
 from ralph.text import one_line
@@ -63,7 +63,9 @@ class CommitFilter:
         worktree = self._worktree
         status.changed = [path for path in status.changed if path not in self._setup.folders]
         forced = {
-            path for path in forced.difference(status.changed) if worktree.exists(path) and not self._is_folder(path)
+            path
+            for path in forced.difference(status.changed)
+            if worktree.exists(path) and not files.is_real_folder(self._root / path)
         }
         new = dict.fromkeys(self.new_files([*status.untracked, *sorted(forced)]))
         deleted = {PurePosixPath(path).name for path in status.changed if not worktree.exists(path)}
@@ -99,9 +101,6 @@ class CommitFilter:
         if folder not in self._tracked:
             self._tracked[folder] = bool(self._worktree.git("--literal-pathspecs", "ls-files", "--", folder))
         return self._tracked[folder]
-
-    def _is_folder(self, path: str) -> bool:
-        return (self._root / path).is_dir() and not (self._root / path).is_symlink()
 
     def _is_placeholder(self, path: str) -> bool:
         file = self._root / path
@@ -145,7 +144,7 @@ class CommitFilter:
         ]
         if not written:
             return
-        if any(ecosystems.is_output(self._root / path) for path in (*folders_of(entry), entry)):
+        if is_in_output(self._root, entry):
             self.generated.append(entry)
             self._move_aside(self._smallest(written))
         else:

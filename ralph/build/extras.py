@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from ralph import ecosystems
+from ralph.files import give_owner_rights, is_real_folder
 from ralph.git.worktree import Worktree
 from ralph.model import Model
 
@@ -56,6 +57,11 @@ def folders_of(path: str) -> list[str]:
     return [*folders, path.rstrip("/")] if path.endswith("/") else folders
 
 
+def is_in_output(root: Path, path: str) -> bool:
+    """Whether it is, or lies in, a place where a build would write."""
+    return any(ecosystems.is_output(root / each) for each in (*folders_of(path), path))
+
+
 def installed_in(root: Path) -> Callable[[str], bool]:
     return cache(lambda folder: ecosystems.is_installed(root / folder))
 
@@ -66,7 +72,6 @@ def expand(root: Path, entries: Iterable[str]) -> Iterator[str]:
         if not entry.endswith("/") or ecosystems.is_installed(root / entry):
             yield entry
             continue
-        (root / entry).chmod((root / entry).stat().st_mode | 0o700)
+        give_owner_rights(root / entry)
         for child in sorted((root / entry).iterdir()):
-            is_folder = child.is_dir() and not child.is_symlink()
-            yield from expand(root, [f"{entry}{child.name}/" if is_folder else entry + child.name])
+            yield from expand(root, [f"{entry}{child.name}/" if is_real_folder(child) else entry + child.name])

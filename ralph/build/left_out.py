@@ -7,15 +7,16 @@ import shutil
 from pathlib import Path
 
 from ralph.build.extras import folders_of
+from ralph.files import give_owner_rights, is_real_folder
 
 
 def move_aside(root: Path, path: str, aside: Path) -> None:
     source = root / path
     if _is_copy(aside / path, source):
         (aside / path).unlink()  # or every call would add one more
-    _unlock(source.parent)
-    if source.is_dir() and not source.is_symlink():
-        _unlock(source)
+    give_owner_rights(source.parent)
+    if is_real_folder(source):
+        give_owner_rights(source)
     shutil.move(source, free_place(aside, path))
 
 
@@ -23,7 +24,7 @@ def free_place(folder: Path, path: str) -> Path:
     """A place for `path` in `folder`. An earlier copy that is in the way gets a number, and is not lost."""
     target = folder / path
     for parent in map(folder.joinpath, folders_of(path)):
-        if parent.is_symlink() or not parent.is_dir():
+        if not is_real_folder(parent):
             _renumber(parent)
     _renumber(target)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -40,7 +41,3 @@ def _renumber(path: Path) -> None:
     if os.path.lexists(path):
         names = (path.with_name(f"{path.name[:200]}.~{number}~") for number in itertools.count(1))
         path.rename(next(name for name in names if not os.path.lexists(name)))
-
-
-def _unlock(folder: Path) -> None:
-    folder.chmod(folder.stat().st_mode | 0o700)

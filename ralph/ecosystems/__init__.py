@@ -13,6 +13,7 @@ from ralph.ecosystems.others import Elixir, Jvm, Ruby, Swift
 from ralph.ecosystems.php import Php
 from ralph.ecosystems.python import Python
 from ralph.ecosystems.rust import Rust
+from ralph.files import is_real_folder
 
 LANGUAGES = (Node(), Python(), Php(), Rust(), Go(), Jvm(), Ruby(), Swift(), Elixir())
 MAKE = Make()
@@ -41,7 +42,7 @@ def lacks_manifest(program: str, folder: Path) -> bool:
 
 def is_installed(folder: Path) -> bool:
     """Whether a tool has filled it with dependencies or a cache. Its name alone does not show that."""
-    if folder.is_symlink() or not folder.is_dir():
+    if not is_real_folder(folder):
         return False
     return _holds(folder, _markers(folder.name))
 

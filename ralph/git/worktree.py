@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ralph.files import delete, unlock
+from ralph.files import delete, give_owner_rights, is_real_folder, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
 
 # Git gives a new worktree the settings that the user has for theirs alone. This keeps them as they were then.
@@ -79,11 +79,11 @@ class Worktree:
 
     def repair(self) -> None:
         """Undoes what a killed or careless process can do to the worktree's own git files."""
-        if self.path.is_symlink() or not self.path.is_dir():
+        if not is_real_folder(self.path):
             delete(self.path)
             self.path.mkdir(parents=True)
         for folder in (self.path, self.git_dir):
-            folder.chmod(folder.stat().st_mode | 0o700)
+            give_owner_rights(folder)
         pointer = self.path / ".git"
         text = os.fsencode(f"gitdir: {self.git_dir}\n")
         if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != text:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from ralph import ecosystems
 from ralph.agents.base import Mode, Sandbox
-from ralph.build.extras import folders_of
+from ralph.build.extras import folders_of, is_in_output
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result, Results
@@ -157,7 +157,7 @@ class Preflight:
             for path in self._repository.ignored()
             if not within(path, expected)
             and not any(ecosystems.is_installed(root / each) for each in folders_of(path))
-            and not any(ecosystems.is_output(root / each) for each in (*folders_of(path), path))
+            and not is_in_output(root, path)
         ]
         if not missing:
             return ""
