@@ -1,5 +1,6 @@
 """Reading files as people save them, and writing them so that a crash tears nothing."""
 
+import functools
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import threading
 import time
 from pathlib import Path
+from typing import IO
 
 from ralph.errors import RalphError
 
@@ -31,6 +33,11 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def read_if_there(path: Path) -> bytes:
+    """Nothing, for another program's file that is missing or closed."""
+    return path.read_bytes() if os.path.isfile(path) and os.access(path, os.R_OK) else b""
+
+
 def decode(data: bytes, path: Path) -> str:
     try:
         return data.decode(json.detect_encoding(data))
@@ -49,12 +56,12 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     draft = path.with_name(f".{path.name}.{threading.get_native_id()}.tmp")
     try:
         with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -88,6 +95,17 @@ def signature(path: Path) -> tuple[int, int, int] | None:
 def is_real_folder(path: Path) -> bool:
     """As against a link to one."""
     return path.is_dir() and not path.is_symlink()
+
+
+def make_private(folder: Path) -> None:
+    """Makes it if need be, and closes it to other users."""
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+
+
+def open_private(path: Path, mode: str) -> IO[bytes]:
+    return open(path, mode, buffering=0, opener=functools.partial(os.open, mode=0o600))
 
 
 def give_owner_rights(folder: Path) -> None:

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
+from ralph.files import make_private, open_private
+from ralph.redaction import mask, mask_bytes
 from ralph.text import printable
 
 READABLE, RAW = ".log", ".jsonl"
@@ -22,13 +24,14 @@ class CappedFile:
     """Keeps the start and the end of an output of any length."""
 
     def __init__(self, path: Path, cap: int) -> None:
-        self._file = path.open("ab", buffering=0)
+        self._file = open_private(path, "ab")
         self._room = cap * 9 // 10
         self._tail_room = cap // 10
         self._tail: deque[bytes] = deque()
         self._dropped = 0
 
     def write(self, line: bytes) -> None:
+        line = mask_bytes(line)
         if len(line) <= self._room and not self._tail:
             self._room -= len(line)
             self._file.write(line)
@@ -49,7 +52,7 @@ class CappedFile:
 
 class Log:
     def __init__(self, folder: Path, name: str, max_mb: float, show: Callable[[str], None]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private(folder)
         self.path = folder / (name + READABLE)
         self._prompts = {purpose: folder / (name + suffix) for purpose, suffix in PROMPTS.items()}
         cap = int(max_mb * 1e6 / FILES_PER_CAP)
@@ -65,7 +68,9 @@ class Log:
         self._readable.close()
 
     def save_prompt(self, prompt: str, purpose: str) -> Path:
-        self._prompts[purpose].write_bytes(prompt.encode(errors="replace"))
+        """The agent reads it from this file."""
+        with open_private(self._prompts[purpose], "wb") as file:
+            file.write(mask(prompt).encode(errors="replace"))
         return self._prompts[purpose]
 
     def say(self, line: str) -> None:

@@ -2,9 +2,14 @@
 
 import json
 import os
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from ralph.redaction import mask
+
+Prose = Annotated[str, AfterValidator(lambda text: mask(text))]
+"""Words of an agent, a command or a person, as against a name that Ralph must find again. It holds no secret."""
 
 
 class Model(BaseModel):

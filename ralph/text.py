@@ -4,6 +4,8 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 
+from ralph.redaction import mask
+
 _TERMINAL_CODES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -11,17 +13,18 @@ _TERMINAL_CODES = re.compile(
 
 
 def printable(text: str) -> str:
-    """Without anything that a terminal would obey instead of showing."""
-    return _TERMINAL_CODES.sub("", text)
+    """Without secrets, and without anything that a terminal would obey instead of showing."""
+    return mask(_TERMINAL_CODES.sub("", text))
 
 
 def one_line(text: str, width: int = 300) -> str:
-    line = " ".join(printable(text[: width * 8]).split())
+    line = " ".join(printable(mask(text)[: width * 8]).split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def clip(text: str, size: int) -> str:
     """At most `size` bytes of UTF-8."""
+    text = mask(text)  # half a secret would no longer be known for one
     data = text.encode(errors="replace")
     return text if len(data) <= size else data[: size - 3].decode(errors="ignore") + "…"
 

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from ralph.agents.base import Mode, Request, Sandbox
+from ralph.agents.base import Mode, Request
 from ralph.build.agent_worktree import Work
 from ralph.build.build import BuildSpec, build
 from ralph.build.call import CallSpec
@@ -13,9 +13,13 @@ from ralph.checks.check import CheckSpec, check
 from ralph.checks.clean_room import RoomSpec
 from ralph.checks.results import Results
 from ralph.ecosystems.base import Check, Kind
+from ralph.git.command import Git
+from ralph.git.repository import Repository
 from ralph.logs import Log
 from ralph.process.shell import Shell
 from ralph.process.worker import Worker
+from ralph.run.walls import build_wall
+from ralph.store.settings import Settings
 from tests.support.world import COMPLETE, act, limit
 
 AWKWARD = "é \ud83d"
@@ -31,6 +35,7 @@ def room(world):
     return RoomSpec(
         repository=world.repo,
         common_dir=world.repo / ".git",
+        wall=build_wall(Repository(Git(world.repo)), Settings(writable=[str(world.notes)])),
         commit=world.git("rev-parse", "HEAD"),
         setup=["echo set up > made"],
         variables={"RALPH_STORY_ID": "A"},
@@ -38,12 +43,12 @@ def room(world):
 
 
 def build_spec(world):
-    request = Request(mode=Mode.SANDBOX, sandbox=Sandbox(writable=[world.home]), budget=1.5)
+    request = Request(mode=Mode.SANDBOX, budget=1.5)
     return BuildSpec(
         story="A",
         base=world.git("rev-parse", "HEAD"),
         room=room(world),
-        call=CallSpec(agent="claude", request=request, prompt=AWKWARD, seconds=30),
+        call=CallSpec(agent="claude", request=request, prompt=AWKWARD, seconds=30, stand_ins=world.folder / "agents"),
         rules=CommitRules(protect=["spec/**"]),
         aside=world.folder / "aside",
         committer="An agent",
@@ -62,13 +67,13 @@ def test_a_check_spec_and_its_results_survive_json(inside, worker):
 
 
 def test_a_build_spec_and_its_work_survive_json(inside, worker):
-    inside.project(acts={"A": [act(r"touch new; ln -s new $(printf 'link\377')", f"{AWKWARD}\n{COMPLETE}")]})
+    inside.project(acts={"A": [act(r"touch new; ln -s /new $(printf 'link\377')", f"{AWKWARD}\n{COMPLETE}")]})
     spec = build_spec(inside)
     work = build(BuildSpec.from_json(spec.to_json()), worker)
 
     assert BuildSpec.from_json(spec.to_json()) == spec
     assert Work.from_json(work.to_json()) == work
-    assert work.left_out == ["link\udcff (a symlink)"]
+    assert work.left_out == ["link\udcff (a link out of the repository)"]
     assert inside.git("diff", "--name-only", "HEAD", work.patch.commit) == "new"
 
 

@@ -1,6 +1,7 @@
 """One module per agent CLI, behind the protocol in base.py."""
 
 import importlib
+from pathlib import Path
 
 from ralph.agents.base import Agent
 from ralph.errors import RalphError, did_you_mean
@@ -21,3 +22,9 @@ def load(name: str, command: str | None = None) -> Agent:
     kind = getattr(importlib.import_module(module), attribute)
     agent: Agent = kind(command) if name == "command" else kind()
     return agent
+
+
+def logins() -> list[Path]:
+    """Every known agent's, whichever is in use."""
+    homes = (load(name).home(Path(), None) for name in AGENTS if name != "command")
+    return [home.folder / login for home in homes if home for login in home.logins]

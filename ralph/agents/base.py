@@ -1,15 +1,18 @@
 """The protocol: an agent turns a Request into a command line, and its output into a Reply."""
 
 import json
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict
 
+from ralph.agents.home import Home
 from ralph.model import Model
+from ralph.redaction import mask
 from ralph.text import one_line
 
 Json = dict[str, Any]
@@ -37,11 +40,12 @@ class Fault(Model):
 
 
 class Sandbox(Model):
+    """For an agent's own sandbox, which alone can narrow the network."""
+
+    hosts: list[str]
     writable: list[Path] = []
-    read_only: list[Path] = []
-    hosts: list[str] = []
-    """Empty means every host."""
-    masked_proc: bool = False
+    hidden: list[Path] = []
+    is_nested: bool = False
 
 
 class Request(Model):
@@ -56,7 +60,9 @@ class Request(Model):
     """In `edits` mode, the commands that may run, with any arguments."""
     allow: list[str] = []
     tools: list[str] | None = None
-    sandbox: Sandbox = Sandbox()
+    is_walled: bool = False
+    """Ralph's wall stands around the call. Another sandbox would not start inside it everywhere."""
+    sandbox: Sandbox | None = None
     budget: float | None = None
     command_seconds: float = 900
 
@@ -89,6 +95,10 @@ class Reply(Model):
             self.earlier.append(self.text)
         self.text = text
 
+    def mask(self) -> None:
+        self.earlier = list(map(mask, self.earlier))
+        self.text = mask(self.text)
+
     def forget_messages(self) -> None:
         """What was said before a tool call, or before a failure, is no answer."""
         self.earlier = []
@@ -102,7 +112,8 @@ class Agent(ABC):
     login: str
     modes: Sequence[Mode]
     reports_cost = False
-    needs_sandbox_probe = False
+    sandbox_programs: Sequence[str] | None = None
+    """What its own sandbox needs on Linux. None if it has no sandbox."""
     key_variables: Sequence[str] = ()
 
     @abstractmethod
@@ -116,10 +127,22 @@ class Agent(ABC):
     def conclude(self, reply: Reply, exit_code: int) -> None:
         """Called when the program has ended by itself."""
 
-    def bills_per_token(self, env: Mapping[str, str]) -> bool:
-        return any(env.get(name) for name in self.key_variables)
+    def is_fragment(self, line: bytes) -> bool:
+        """Whether it is a piece of a message. Pieces are not logged raw, as half a secret cannot be masked."""
+        return False
 
-    def logged_in(self, env: Mapping[str, str]) -> bool | None:
+    def home(self, folder: Path, model: str | None) -> Home | None:
+        """What the wall must open for a call in this folder."""
+        return None
+
+    def too_old(self) -> str | None:
+        """What is wrong with the installed version, where a call would not say so at no cost."""
+        return None
+
+    def bills_per_token(self, folder: Path) -> bool:
+        return any(map(os.environ.get, self.key_variables))
+
+    def logged_in(self, folder: Path) -> bool | None:
         """None where only a call can tell."""
         return None
 

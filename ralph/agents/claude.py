@@ -3,13 +3,14 @@
 import json
 import os
 import re
-import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.agents.base import Fault, FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
+from ralph.agents import claude_setup
+from ralph.agents.base import Fault, FaultKind, Json, JsonAgent, Mode, Reply, Request, Sandbox, tool_line
 from ralph.agents.faults import classify
+from ralph.agents.home import Home
 from ralph.text import one_line
 
 TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep")
@@ -30,8 +31,8 @@ class Claude(JsonAgent):
     login = "run `claude` and type /login, or set ANTHROPIC_API_KEY"
     modes = tuple(Mode)
     reports_cost = True
-    needs_sandbox_probe = True
-    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+    sandbox_programs = ("bwrap", "socat")
+    key_variables = claude_setup.KEY_VARIABLES
 
     def launch(self, request: Request) -> tuple[list[str], dict[str, str]]:
         argv = [self.program, "-p", "--output-format", "stream-json", "--verbose"]
@@ -51,7 +52,7 @@ class Claude(JsonAgent):
         if request.mode == Mode.FULL and os.geteuid() == 0:
             env["IS_SANDBOX"] = "1"  # without it, Claude refuses to bypass permissions as root
         if request.mode == Mode.SANDBOX:
-            argv += ["--settings", json.dumps({"sandbox": _sandbox(request)})]
+            argv += ["--settings", json.dumps({"sandbox": _sandbox(request.sandbox)})]
         if request.context:
             argv += ["--add-dir", str(request.context)]
         if request.model:
@@ -79,19 +80,17 @@ class Claude(JsonAgent):
             case "system", "permission_denied":
                 yield f"Denied: {one_line(str(event.get('message')))}"
 
-    def bills_per_token(self, env: Mapping[str, str]) -> bool:
-        return super().bills_per_token(env) or "key" in str(self._auth(env).get("authMethod")).lower()
+    def home(self, folder: Path, model: str | None) -> Home:
+        return claude_setup.home(folder)
 
-    def logged_in(self, env: Mapping[str, str]) -> bool | None:
-        return self._auth(env).get("loggedIn")
+    def too_old(self) -> str | None:
+        return claude_setup.too_old()
 
-    def _auth(self, env: Mapping[str, str]) -> Json:
-        try:
-            command = [self.program, "auth", "status"]
-            done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
-            return dict(json.loads(done.stdout))
-        except (OSError, ValueError, TypeError, subprocess.TimeoutExpired):
-            return {}
+    def bills_per_token(self, folder: Path) -> bool:
+        return claude_setup.bills_per_token(folder)
+
+    def logged_in(self, folder: Path) -> bool | None:
+        return claude_setup.auth_status(folder).get("loggedIn")
 
 
 def _assistant(event: Json, reply: Reply) -> Iterator[str]:
@@ -165,43 +164,24 @@ def _allowed(request: Request, skills: bool) -> list[str]:
     shell = ["Bash"]
     if request.mode == Mode.EDITS:
         shell = [f"Bash({command} *)" for command in request.commands if not re.search(r"[()\n]", command)]
-    servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in _mcp_servers()]
+    servers = [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in claude_setup.mcp_servers()]
     skill = ["Skill"] if skills else []
-    return [*shell, *skill, *servers, *request.allow]
+    anywhere = ["Read", "Edit", "Write"] if request.is_walled else []  # the wall decides, as it does for the shell
+    return [*shell, *anywhere, *skill, *servers, *request.allow]
 
 
-def _sandbox(request: Request) -> Json:
-    sandbox = request.sandbox
-    writable = [*sandbox.writable, request.cache] if request.cache else sandbox.writable
+def _sandbox(sandbox: Sandbox | None) -> Json:
+    if not sandbox:
+        return {"enabled": False}  # the user's settings may switch it on
     return {
         "enabled": True,
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
-        "enableWeakerNestedSandbox": sandbox.masked_proc,
-        "filesystem": {"allowWrite": [*map(str, writable)], "denyWrite": [*map(str, sandbox.read_only)]},
-        "network": {"allowedDomains": list(sandbox.hosts) or ["*"], "allowLocalBinding": True},
+        "enableWeakerNestedSandbox": sandbox.is_nested,
+        "filesystem": {"allowWrite": [*map(str, sandbox.writable)], "denyRead": [*map(str, sandbox.hidden)]},
+        "network": {"allowedDomains": sandbox.hosts, "allowLocalBinding": True},
     }
 
 
-def config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
 def _default_tools(folder: Path) -> list[str]:
-    return [*TOOLS, "Skill"] if _has_skills(folder) else [*TOOLS]
-
-
-def _has_skills(folder: Path) -> bool:
-    """The Skill tool adds 9 KB to every request. Ralph's own two skills are for people, not for stories."""
-    found = [*folder.glob(".claude/skills/*/SKILL.md"), *config_folder().glob("skills/*/SKILL.md")]
-    plugins = config_folder().glob("plugins/cache/*/*/*/skills/*/SKILL.md")
-    return any(path.parent.name not in ("prd", "ralph") for path in found) or any(plugins)
-
-
-def _mcp_servers() -> list[str]:
-    """The servers that the user set up for all projects. Headless, their tools need a rule to run."""
-    try:
-        path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
-        return list(json.loads(path.read_bytes())["mcpServers"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
+    return [*TOOLS, "Skill"] if claude_setup.has_skills(folder) else [*TOOLS]

@@ -1,10 +1,14 @@
 """OpenAI's Codex CLI."""
 
+import os
+import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from ralph.agents.base import FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
+from ralph.agents.home import Home, cloud_logins, keychain, text_of
 
 _SANDBOXES = {
     Mode.READ: "read-only",
@@ -12,6 +16,7 @@ _SANDBOXES = {
     Mode.SANDBOX: "workspace-write",
     Mode.FULL: "danger-full-access",
 }
+_SETTINGS = {"config.toml": "", "AGENTS.md": "", "hooks.json": "{}\n", ".env": "", "skills/": "", "rules/": ""}
 
 
 class Codex(JsonAgent):
@@ -20,20 +25,31 @@ class Codex(JsonAgent):
     login = "run `codex login`"
     modes = tuple(Mode)
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
+    sandbox_programs = ()
 
     def launch(self, request: Request) -> tuple[list[str], dict[str, str]]:
-        argv = [self.program, "exec", "--json", "--sandbox", _SANDBOXES[request.mode]]
-        if request.mode == Mode.SANDBOX:
-            argv += [word for path in request.sandbox.writable for word in ("--add-dir", str(path))]
-        if request.mode in (Mode.EDITS, Mode.SANDBOX):
-            if request.cache:
-                argv += ["--add-dir", str(request.cache)]
+        mode = Mode.FULL if request.is_walled and not request.sandbox else request.mode
+        argv = [self.program, "exec", "--json", "--sandbox", _SANDBOXES[mode]]
+        if mode in (Mode.EDITS, Mode.SANDBOX):
+            folders = request.sandbox.writable if request.sandbox else filter(None, [request.cache])
+            argv += [word for path in folders if path.is_dir() for word in ("--add-dir", str(path))]
             # Its network is all or nothing, so a list of hosts means nothing.
-            network = request.mode == Mode.SANDBOX and not request.sandbox.hosts
-            argv += ["--config", f"sandbox_workspace_write.network_access={str(network).lower()}"]
+            argv += ["--config", "sandbox_workspace_write.network_access=false"]
         if request.model:
             argv += ["--model", request.model]
         return [*argv, "-"], {}
+
+    def home(self, folder: Path, model: str | None) -> Home:
+        own = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        provider = re.findall(r"(?m)^model_provider\s*=.*", text_of(own / "config.toml"))
+        return Home(
+            folder=own,
+            logins=["auth.json", ".credentials.json"],
+            records=["version.json"],
+            settings=_SETTINGS,
+            variable=("CODEX_HOME", "."),
+            needs={**cloud_logins(" ".join(provider)), **keychain()},
+        )
 
     def take(self, event: Json, reply: Reply) -> Iterator[str]:
         item = event.get("item") or {}

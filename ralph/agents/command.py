@@ -1,9 +1,13 @@
 """Any other CLI: the prompt on standard input, the answer as text on standard output."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from ralph import agents
 from ralph.agents.base import Agent, Mode, Reply, Request
+from ralph.agents.home import Home
 from ralph.errors import RalphError
+from ralph.process.command_line import placed_commands
 
 KEPT_CHARACTERS = 200_000
 
@@ -13,7 +17,7 @@ class Command(Agent):
     program = "sh"
     install = "correct agent_command"
     login = "check the login of the program in agent_command"
-    modes = (Mode.FULL,)
+    modes = (Mode.SANDBOX, Mode.FULL)
 
     def __init__(self, command: str | None) -> None:
         if not command:
@@ -22,6 +26,12 @@ class Command(Agent):
 
     def launch(self, request: Request) -> tuple[list[str], dict[str, str]]:
         return ["sh", "-c", self._command], {"RALPH_MODEL": request.model or ""}
+
+    def home(self, folder: Path, model: str | None) -> Home | None:
+        """That of a known agent which the command starts."""
+        programs = (Path(word).name for _, words in placed_commands(self._command) for word in words)
+        known = next((name for name in programs if name in agents.AGENTS and name != self.name), None)
+        return agents.load(known).home(folder, model) if known else None
 
     def read(self, line: bytes, reply: Reply) -> Iterator[str]:
         text = line.decode(errors="replace")

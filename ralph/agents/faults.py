@@ -7,6 +7,14 @@ from zoneinfo import ZoneInfo
 from ralph.agents.base import Fault, FaultKind
 from ralph.text import one_line
 
+# Google's words for any quota, a minute's too, are OpenAI's for an empty account, but for what follows them.
+_PASSING_QUOTA = re.compile(
+    r"gemini-api/docs/rate-limits|quota exceeded for|(retry in|retry after) \d|RESOURCE_EXHAUSTED"
+    r"|wait and try again later",
+    re.IGNORECASE,
+)
+_NO_QUOTA = re.compile(r"limit: 0(?![\d.])|limit: 0\.(?!\d)|spend(ing)? cap|credits are depleted", re.IGNORECASE)
+_RETRY_IN = re.compile(r"retry (?:in|after) (\d+(?:\.\d+)?)s\b")
 _WORDS = {
     FaultKind.UNAVAILABLE: (
         r"credit balance|org.s monthly usage limit|plan and billing|insufficient.quota|not logged in|/login"
@@ -15,13 +23,14 @@ _WORDS = {
         r"|model.{0,40}(not found|does not exist)|(unknown|unexpected) (option|argument)"
     ),
     FaultKind.LIMIT: (
-        r"limit reached|hit your .{0,20}limit|out of extra usage|daily quota|usage limit"
+        r"limit reached|hit your .{0,20}limit|out of extra usage|daily quota|exhausted your capacity|usage limit"
         r"|rate.limit(ed| exceeded|_error|[.])(?!\w)|too many requests|resource.{0,12}exhausted"
     ),
     FaultKind.TRANSIENT: (
         r"overloaded|high demand|(status|error|http)\W{1,3}5\d\d\b|internal server error|service unavailable"
         r"|bad gateway|connection (refused|reset|error|failed)|ECONN|ENOTFOUND|ETIMEDOUT|EAI_AGAIN"
         r"|request timed out|stream disconnected|fetch failed|network error|(cannot|unable to) connect"
+        r"|returned an empty (text )?response|no final response text|invalid stream|stream ended"
     ),
 }
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -37,7 +46,7 @@ _JUST_PAST = timedelta(hours=1)
 
 
 def classify(message: str, now: float, status: int | None = None) -> Fault:
-    by_words = next((kind for kind, words in _WORDS.items() if re.search(words, message, re.IGNORECASE)), None)
+    by_words = _kind_by_words(message)
     if status in (401, 402, 403, 404):
         kind = FaultKind.UNAVAILABLE
     elif status == 429:
@@ -53,7 +62,17 @@ def classify(message: str, now: float, status: int | None = None) -> Fault:
     )
 
 
+def _kind_by_words(message: str) -> FaultKind | None:
+    if _NO_QUOTA.search(message):
+        return FaultKind.UNAVAILABLE
+    if _PASSING_QUOTA.search(message):
+        return FaultKind.LIMIT
+    return next((kind for kind, words in _WORDS.items() if re.search(words, message, re.IGNORECASE)), None)
+
+
 def reset_time(message: str, now: float) -> float | None:
+    if seconds := _RETRY_IN.search(message):
+        return now + float(seconds[1])
     if epoch := re.search(r"\|(\d{10})\b", message):
         return float(epoch[1])
     if not (found := _RESET.search(message)):

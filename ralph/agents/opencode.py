@@ -1,18 +1,24 @@
 """opencode. It has permission rules, but no sandbox."""
 
 import json
+import os
+import re
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from ralph.agents.base import FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
+from ralph.agents.home import Home, cloud_logins, text_of
+from ralph.process.wall.places import xdg_folder
+from ralph.process.wall.rules import Access
 
 
 class Opencode(JsonAgent):
     name = program = "opencode"
     install = "npm install -g opencode-ai"
     login = "run `opencode auth login`"
-    modes = (Mode.READ, Mode.EDITS, Mode.FULL)
+    modes = tuple(Mode)
     reports_cost = True
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY")
 
@@ -20,7 +26,7 @@ class Opencode(JsonAgent):
         argv = [self.program, "run", "--format", "json", "--dir", str(request.folder)]
         if request.model:
             argv += ["--model", request.model]
-        if request.mode == Mode.FULL:
+        if request.mode in (Mode.SANDBOX, Mode.FULL):
             return [*argv, "--auto"], {}
         # "deny" and not "ask": a question that nobody answers ends the whole call.
         outside = {"*": "deny", f"{request.context}/*": "allow"} if request.context else "deny"
@@ -29,6 +35,18 @@ class Opencode(JsonAgent):
             allowed = {f"{command} *": "allow" for command in request.commands}
             rules |= {"edit": "allow", "bash": {"*": "deny", **allowed}}
         return argv, {"OPENCODE_PERMISSION": json.dumps(rules)}
+
+    def home(self, folder: Path, model: str | None) -> Home:
+        config = xdg_folder("CONFIG", ".config") / "opencode"
+        state = xdg_folder("STATE", ".local/state") / "opencode"
+        files = (place / name for place in (config, folder) for name in ("opencode.json", "opencode.jsonc"))
+        chosen = "".join([*map(text_of, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")])
+        return Home(
+            folder=xdg_folder("DATA", ".local/share") / "opencode",
+            logins=["auth.json", "mcp-auth.json"],
+            made=[config, state],
+            needs={state: Access.WRITE, **cloud_logins(model or " ".join(re.findall(r'"model"\s*:.*', chosen)))},
+        )
 
     def take(self, event: Json, reply: Reply) -> Iterator[str]:
         part = event.get("part") or {}

@@ -4,8 +4,8 @@ A lease is written to disk before the call, and ended once the work is on a ref.
 finds and saves the work of one that died at any moment in between.
 """
 
-import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from ralph import files
@@ -50,8 +50,7 @@ class AgentWorktree:
         self._worktree = worktree
         self._git = worktree.git
         self._lease_file = worktree.git_dir / "ralph-loan.json"
-        self._index = worktree.git_dir / "index"
-        self._saved_index = worktree.git_dir / "ralph-index"
+        self._private = worktree.private
 
     def lease(self) -> Lease | None:
         """There is one for as long as the worktree may hold work that is on no ref."""
@@ -60,8 +59,7 @@ class AgentWorktree:
         return Lease.from_json(self._lease_file.read_bytes())
 
     def begin(self, lease: Lease) -> Lease:
-        os.link(self._index, self._saved_index)  # git replaces an index and never edits it
-        return self.amend(lease, at=self._saved_index.stat().st_ctime_ns)
+        return self.amend(lease, at=(self._private.folder / "HEAD").stat().st_ctime_ns)  # the last file written
 
     def amend(self, lease: Lease, **news: object) -> Lease:
         lease = lease.model_copy(update=news)
@@ -83,25 +81,34 @@ class AgentWorktree:
             self.amend(lease, left_out=left_out)
 
         try:
-            forced = self._take_back_index(lease.base)
-            if lease.setup is None:
-                lease = self._upgrade(lease)
+            lease = self._upgrade(lease)
             assert lease.setup
+            forced = self._read_agents_index(lease.base)
             commit_filter = CommitFilter(self._worktree, self._for_base(rules, lease.base), lease.setup, aside, tell)
             status = self._survey(commit_filter, lease.committer, lease.at)
-            commit_filter.stage(status, forced)
+            base = self._base_of(lease.base)
+            commit_filter.stage(status, forced, base)
+            self._keep_stash(aside, tell)
         except GitError as error:
             self._worktree.require_healthy(error)
             return self._set_all_aside(error.problem, aside, left_out)
         except (PermissionError, RecursionError) as error:
             return self._set_all_aside(str(error), aside, left_out)
-        patch = make_patch(self._git, self._git("write-tree"), self._base_of(status.head, lease.base))
-        if status.attached:
-            self._worktree.move_head(patch.commit)  # or the user could not check out that branch
+        patch = make_patch(self._git, self._git("write-tree"), base)
         return Work(patch=patch, left_out=left_out, generated=commit_filter.generated, refused=commit_filter.refused)
 
     def _upgrade(self, lease: Lease) -> Lease:
-        """Release 0.1.0 lent a worktree with only setup's files beside the commit's, so their age tells them apart."""
+        """Release 0.1.0 let the agent use Ralph's own HEAD and index, and kept the first index beside them."""
+        saved_index = self._worktree.git_dir / "ralph-index"
+        if saved_index.exists():
+            if not self._private.exists():
+                self._worktree.make_private(self._git("rev-parse", "HEAD"))
+            (self._private.folder / "logs").mkdir(exist_ok=True)
+            self._worktree.detach()
+            saved_index.replace(self._worktree.git_dir / "index")
+        if lease.setup:
+            return lease
+        # Only setup's files lay beside the commit's, so their age tells them apart.
         at = self._lease_file.stat().st_mtime_ns
         return self.amend(lease, at=at, setup=SetupFiles.of(self._worktree).older_than(self._worktree.path, at))
 
@@ -109,7 +116,7 @@ class AgentWorktree:
         commit_filter.set_aside_submodule_changes()
         status = self._worktree.status()
         idle = not status.changed and not commit_filter.new_files(status.untracked)
-        if idle and self._return_to_own_branch(status.head, committer):
+        if idle and self._return_to_own_branch(committer):
             status = self._worktree.status()
         while commit_filter.unnest(status):
             status = self._worktree.status()
@@ -121,34 +128,40 @@ class AgentWorktree:
         scripts = [path for path in rules.scripts if self._git.resolve(f"{base}:{path}")]
         return rules.model_copy(update={"scripts": scripts})
 
-    def _base_of(self, head: str, base: str) -> str:
+    def _base_of(self, base: str) -> str:
         """An agent that went back to an older commit has worked on that one."""
-        return base if head == base else self._git.ask("merge-base", base, head) or base
+        older = self._private.has_moved() and self._private.git.ask("merge-base", base, "HEAD")
+        return older if older and self._git.is_ancestor(older, base) else base
 
-    def _take_back_index(self, base: str) -> set[str]:
-        """The agent's index may hide edits, so Ralph's replaces it. Returns the files that it added."""
-        if self._index.exists() and self._index.samefile(self._saved_index):
+    def _read_agents_index(self, base: str) -> set[str]:
+        """Returns the files that it added. Nothing else that it staged or hid there changes what Ralph sees."""
+        if not self._private.has_own_index():
             return set()
-        added = self._git.ask("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", base)
-        tagged = (self._git.ask("ls-files", "-z", "-t") or "").split("\0")
-        self._index.unlink(missing_ok=True)
-        os.link(self._saved_index, self._index)
+        git = self._private.git
+        added = git.ask("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", base)
+        tagged = (git.ask("ls-files", "-z", "-t") or "").split("\0")
         # What a sparse checkout has taken off the disk was not deleted.
         if sparse := {entry[2:] for entry in tagged if entry.startswith("S ")}:
             self._worktree.restore(sparse.intersection(self._git.paths("ls-files", "-z", "--deleted")))
         return set((added or "").split("\0")[:-1])
 
-    def _return_to_own_branch(self, head: str, committer: str) -> bool:
+    def _return_to_own_branch(self, committer: str) -> bool:
         """For an agent that committed on a branch and then switched away from it."""
-        tips = self._git(
-            "for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committername)", "refs/heads"
-        )
-        own = [line.partition(" ")[0] for line in tips.splitlines() if line.partition(" ")[2] == committer]
-        if not own or own[0] == head:
+        if not self._private.has_moved():
             return False
-        self._git("checkout", "--quiet", "--force", "--detach", own[0])
-        self._take_back_index(head)
-        return True
+        git = self._private.git
+        tips = git.ask("for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committername)", "refs/heads")
+        own = [line.partition(" ")[0] for line in (tips or "").splitlines() if line.partition(" ")[2] == committer]
+        return bool(own) and git.ask("checkout", "--quiet", "--force", "--detach", own[0]) is not None
+
+    def _keep_stash(self, aside: Path, tell: Callable[[list[str]], None]) -> None:
+        """It would go with the private repository."""
+        git = self._private.git
+        stashes = self._private.has_moved() and git.ask("log", "--walk-reflogs", "--format=%H", "refs/stash")
+        for commit in (stashes or "").split():
+            tell(["stash.patch (changes left in `git stash`)"])
+            patch = git.run("stash", "show", "--binary", "--include-untracked", "--no-color", commit).stdout
+            files.write_atomically(free_place(aside, "stash.patch"), patch)
 
     def _only_seems_changed(self, path: str, leased_at: int) -> bool:
         """Git calls an untouched file changed when its line endings do not fit .gitattributes."""
@@ -161,5 +174,5 @@ class AgentWorktree:
         """Or every later run would stumble over the same files."""
         self._worktree.repair()
         copy = Path(shutil.move(self._worktree.path, free_place(aside, "whole-worktree")))
-        (copy / ".git").unlink()
+        files.delete(copy / ".git")
         return Work(left_out=[*left_out, "all of one call's work (git cannot read it)"], refused=[problem])

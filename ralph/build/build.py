@@ -47,9 +47,8 @@ def build(spec: BuildSpec, worker: Worker, on_answer: Callable[[Answer], None] =
     worktree = AgentWorktree(room.worktree)
     lease = worktree.begin(lease)
     env = room.env() | {"GIT_COMMITTER_NAME": spec.committer}
-    answer = call_agent(
-        call.placed(room.worktree.path, room.worktree.cache), worker.shell, env, worker.log, worker.stop
-    )
+    call = call.placed(room.worktree.path, room.worktree.cache)
+    answer = call_agent(call, worker.shell, room.worktree.wall, env, worker.log, worker.stop)
     on_answer(answer)
     block = status_block(*answer.reply.messages)
     if block["STATUS"] == "COMPLETE":
@@ -65,13 +64,12 @@ def release(spec: BuildSpec, worker: Worker) -> None:
 def _ready(room: CleanRoom, spec: BuildSpec) -> SetupFiles:
     """Has the work so far stand as uncommitted changes, and returns what lies beside it."""
     worktree = room.worktree
-    worktree.cache.mkdir(parents=True, exist_ok=True)
-    if spec.room.commit != spec.base:
-        worktree.move_head(spec.base)
-    if not (spec.room.setup or spec.room.included or worktree.links()):
-        return SetupFiles()
-    room.undo_setups_edits()
-    return SetupFiles.of(worktree, room.unlinked)
+    setup = SetupFiles()
+    if spec.room.setup or spec.room.included or worktree.links():
+        room.undo_setups_edits()
+        setup = SetupFiles.of(worktree, room.unlinked)
+    worktree.start_private_at(spec.base)
+    return setup
 
 
 def _telling_of(failure: Result | None, call: CallSpec) -> CallSpec:

@@ -6,12 +6,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ralph import agents
-from ralph.agents.base import Agent, FaultKind, Reply, Request
+from ralph.agents.base import Agent, FaultKind, Reply, Request, Sandbox
 from ralph.agents.faults import classify
+from ralph.build.agent_access import AgentAccess
 from ralph.errors import Exit, RalphError
 from ralph.logs import Log
 from ralph.model import Model
 from ralph.process.shell import Shell
+from ralph.process.wall.places import temporary_folders
+from ralph.process.wall.rules import Access, real
+from ralph.process.wall.wall import Wall
 from ralph.text import clip, one_line, printable
 
 # How long a program that has given its result may take to exit.
@@ -26,6 +30,10 @@ class CallSpec(Model):
     request: Request
     prompt: str
     seconds: float
+    hosts: list[str] = []
+    """The only ones that the agent's commands may reach. Empty means every host."""
+    stand_ins: Path
+    """Where a stand-in for the agent's own folder may be kept."""
 
     def placed(self, folder: Path, cache: Path | None = None) -> "CallSpec":
         """For the worker that makes the call, which alone knows these folders."""
@@ -57,22 +65,37 @@ def unavailable(agent: Agent, message: str) -> RalphError:
 
 
 def call_agent(
-    spec: CallSpec, shell: Shell, env: Mapping[str, str], log: Log, stop: Callable[[], bool], purpose: str = "work"
+    spec: CallSpec,
+    shell: Shell,
+    wall: Wall | None,
+    env: Mapping[str, str],
+    log: Log,
+    stop: Callable[[], bool],
+    purpose: str = "work",
 ) -> Answer:
     agent = agents.load(spec.agent, spec.agent_command)
     output = _Output(agent, log)
     reply = output.reply
-    argv, variables = agent.launch(spec.request)
+    request, wall = _confinement(spec, wall)
+    access = AgentAccess(agent.home(request.folder, request.model), wall, spec.stand_ins)
+    argv, variables = agent.launch(request)
+
+    def is_over() -> bool:
+        access.carry_logins_home()  # at once, since the user's own sessions have only the spent token
+        return stop() or output.has_no_more_to_say()
+
     ended = shell.run(
-        argv,
-        spec.request.folder,
-        {**env, **variables},
+        access.wall.around(argv) if access.wall else argv,
+        request.folder,
+        {**env, **variables, **access.variables},
         output.read,
         on_error=output.read_error,
         stdin=log.save_prompt(spec.prompt, purpose),
         seconds=spec.seconds,
-        stop=lambda: stop() or output.has_no_more_to_say(),
+        stop=is_over,
     )
+    access.carry_logins_home()
+    reply.mask()
     if not (ended.timed_out or ended.stopped):
         agent.conclude(reply, ended.code)
     if reply.finished and not reply.fault:
@@ -89,6 +112,20 @@ def call_agent(
     return Answer(reply=reply)
 
 
+def _confinement(spec: CallSpec, wall: Wall | None) -> tuple[Request, Wall | None]:
+    """The agent's own sandbox only narrows the network. Where it cannot start inside the wall, it stands alone."""
+    request = spec.request
+    if not wall:
+        return request, None
+    wall = wall.granting(Access.READ, filter(None, [request.context]))
+    if not spec.hosts:
+        return request.model_copy(update={"is_walled": True}), wall
+    hidden = [] if wall.nests else [path for path in wall.paths(Access.HIDE) if not request.folder.is_relative_to(path)]
+    writable = [path for path in wall.paths(Access.WRITE) if path not in map(real, temporary_folders())]
+    sandbox = Sandbox(hosts=spec.hosts, writable=writable, hidden=hidden, is_nested=wall.nests)
+    return request.model_copy(update={"is_walled": wall.nests, "sandbox": sandbox}), wall if wall.nests else None
+
+
 class _Output:
     """Takes the program's lines into a Reply, and into the log."""
 
@@ -100,11 +137,12 @@ class _Output:
         self._finished_at: float | None = None
 
     def read(self, line: bytes) -> None:
-        self._log.raw.write(line)
+        if not self._agent.is_fragment(line):
+            self._log.raw.write(line)
         if not line.startswith(b"{") and line.strip():
             self.complaints.append(one_line(line[:2000].decode(errors="replace")))
         for shown in self._agent.read(line, self.reply):
-            for part in printable(clip(shown[:8000], 4000)).splitlines():
+            for part in printable(clip(shown, 4000)).splitlines():
                 if part.strip() and "RALPH_STATUS---" not in part:
                     self._log.say(part)
 

@@ -9,9 +9,10 @@ from ralph.build.commit_rules import CommitRules
 from ralph.build.extras import SetupFiles, expand, folders_of, installed_in, is_in_output
 from ralph.build.left_out import free_place, move_aside
 from ralph.git.worktree import Status, Worktree
+from ralph.secrets.leaks import mask_file
 from ralph.text import one_line
 
-# Claude's sandbox mounts over these. After a kill they stay behind as empty files.
+# Claude's own sandbox, which `allow_hosts` uses, mounts over these. After a kill they stay behind, empty.
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile"),
     *(".ripgreprc", ".vscode", ".zprofile", ".zshrc", ".claude"),
@@ -48,17 +49,21 @@ class CommitFilter:
 
     def set_aside_submodule_changes(self) -> None:
         """They could never land: their commits would exist in this worktree alone."""
+        present = self._worktree.submodule_folders()
+        for path in present:
+            if not self._rules.allows(path):
+                self._worktree.take_back(path)
         for path, commit in self._worktree.submodules().items():
-            if not self._worktree.exists(f"{path}/.git") or self._rules.allows(path):
+            if path not in present or self._rules.allows(path):
                 continue
-            inner = self._worktree.git.at(self._root / path)
+            inner = self._worktree.git_in(path)
             inner("add", "--update")
             if patch := inner.run("diff-index", "--cached", "--binary", commit).stdout:
                 self._tell([f"{path} (a submodule)"])
                 files.write_atomically(free_place(self._aside, f"{path}.patch"), patch)
             inner("checkout", "--quiet", "--force", "--detach", commit)
 
-    def stage(self, status: Status, forced: set[str]) -> None:
+    def stage(self, status: Status, forced: set[str], base: str) -> None:
         """`forced` are the files that the agent staged itself, ignored or not."""
         worktree = self._worktree
         status.changed = [path for path in status.changed if path not in self._setup.folders]
@@ -75,7 +80,9 @@ class CommitFilter:
             if why := self._objection(path, path in new, was_moved):
                 objections[path] = why
         self._leave_out(objections)
-        refusals = worktree.stage([path for path in (*status.changed, *new) if path not in objections])
+        accepted = [path for path in (*status.changed, *new) if path not in objections]
+        self._mask_secrets(accepted, base)
+        refusals = worktree.stage(accepted)
         self.refused = [f"{path}: {one_line(why, 200)}" for path, why in refusals.items()]
         self._leave_out(dict.fromkeys(refusals, "git refuses it"))
         worktree.restore(path for path in status.changed if path in objections or path in refusals)
@@ -85,6 +92,12 @@ class CommitFilter:
             self._set_aside_written(entry, "setup makes it", forced)
         for entry in worktree.untracked_in_submodules():
             self._set_aside_written(entry, "in a submodule", forced)
+
+    def _mask_secrets(self, paths: list[str], base: str) -> None:
+        """Not even the ref that keeps unlanded work may hold one."""
+        for path in paths:
+            if self._worktree.exists(path) and not self._rules.allows(path):
+                mask_file(self._root / path, self._worktree.git, base)
 
     def _is_generated(self, path: str) -> bool:
         if self._setup.is_untouched(self._root, path):
@@ -121,7 +134,7 @@ class CommitFilter:
             return "setup makes it"
         if was_moved or not self._worktree.exists(path):
             return None
-        return self._rules.objection(self._root / path, is_new)
+        return self._rules.objection(self._root, path, is_new)
 
     def _names_a_new_submodule(self) -> bool:
         """The clean room would not notice a wrong address, since git goes by the one in the user's settings."""

@@ -8,6 +8,7 @@ from ralph.build.prompt import describe
 from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.model import Model
 from ralph.prd.story import Story
+from ralph.process.wall.rules import Access
 from ralph.process.worker import Worker
 from ralph.text import clip, fenced
 
@@ -26,7 +27,8 @@ def review(spec: ReviewSpec, worker: Worker) -> Answer | None:
         if not worker.may_call():
             return None
         call = spec.call.placed(room.worktree.path)
-        return call_agent(call, worker.shell, room.env(), worker.log, worker.stop, "review")
+        wall = room.worktree.wall and room.worktree.wall.granting(Access.READ, [room.worktree.path])
+        return call_agent(call, worker.shell, wall, room.env(), worker.log, worker.stop, "review")
 
 
 def review_prompt(story: Story, diff: str) -> str:

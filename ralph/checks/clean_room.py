@@ -11,11 +11,16 @@ from ralph.checks.results import Conclusion, Excerpt, Result, Results, conclude
 from ralph.ecosystems import ECOSYSTEMS
 from ralph.ecosystems.base import Check, Kind, Places
 from ralph.errors import Cancelled
-from ralph.git.command import Git, GitError, clean_environment
+from ralph.git.command import NO_HOOKS, Git, GitError, options
+from ralph.git.config import Entry
 from ralph.git.worktree import Worktree
 from ralph.model import Model
+from ralph.process.environment import clean_environment
 from ralph.process.supervisor import MARKER
+from ralph.process.wall.rules import Access
+from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
+from ralph.secrets.sources import learn_files
 from ralph.text import duration
 
 UPDATE_SUBMODULES = "git submodule update --init --recursive --force"
@@ -26,6 +31,9 @@ class RoomSpec(Model):
     repository: Path
     """The top of the user's checkout."""
     common_dir: Path
+    git_config: list[Entry] = []
+    wall: Wall | None
+    """As it stands before the worktree is opened in it."""
     commit: str
     included: list[str] = []
     """Ignored files to copy from the user's checkout."""
@@ -41,8 +49,10 @@ class CleanRoom:
         self._worker = worker
         env = clean_environment() | {MARKER: worker.shell.marker}
         git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
-        self.worktree = Worktree(git, spec.common_dir, folder)
-        self._places = Places(folder, spec.repository, self.worktree.cache)
+        self.worktree = Worktree(git, spec.common_dir, folder, spec.git_config, spec.wall)
+        self._git = git
+        hidden = spec.wall.paths(Access.HIDE) if spec.wall else []
+        self._places = Places(folder, spec.repository, self.worktree.cache, hidden)
         self.unlinked: list[str] = []
         """Committed links that stay away, since they lead out of the worktree."""
 
@@ -56,19 +66,20 @@ class CleanRoom:
         """Checks out the commit and runs setup, up to its first failure."""
         self.worktree.checkout(self._spec.commit)
         self._copy_included()
+        self.worktree.cache.mkdir(parents=True, exist_ok=True)
         for ecosystem in ECOSYSTEMS:
             ecosystem.prune_cache(self._places)
-        if self.worktree.submodules():
-            update = self.run(Check(command=UPDATE_SUBMODULES, kind=Kind.SETUP))
-            if update.failed:
-                return Results(setup=[update])
+        update = self._update_submodules()
+        self.worktree.make_private(self._spec.commit)
+        if update and update.failed:
+            return Results(setup=[update])
         results = []
         with without_links_out(self.worktree, self._note_unlinked):
             for command in self._spec.setup:
                 results.append(self.run(Check(command=command, kind=Kind.SETUP)))
                 if results[-1].failed:
                     break
-        return Results(setup=results)
+        return Results(setup=results, has_hooks=self.worktree.private.has_hooks())
 
     def undo_setups_edits(self) -> None:
         """To tracked files, which would otherwise pass for the agent's or a hook's."""
@@ -80,14 +91,38 @@ class CleanRoom:
         return Result(command="git", kind=Kind.SETUP, conclusion=Conclusion.FAILED, exit_code=1, output=error.problem)
 
     def run(self, check: Check, argv: Sequence[str] = ()) -> Result:
-        """`argv` takes the place of `sh -c COMMAND`."""
+        """Inside the wall. `argv` takes the place of `sh -c COMMAND`."""
+        argv = argv or ["sh", "-c", check.command]
+        wall = self.worktree.wall
+        return self._run(check, wall.around(argv) if wall else argv, self.env() | {"CI": "true"})
+
+    def env(self) -> dict[str, str]:
+        """The user's, turned away from the user's checkout."""
+        places = self._places
+        env = clean_environment() | self._spec.variables
+        env |= {"PWD": str(places.worktree), "RALPH_WORKER": str(self._worker.number), "GIT_TERMINAL_PROMPT": "0"}
+        path = env.get("PATH", os.defpath).split(os.pathsep)
+        env["PATH"] = os.pathsep.join([*filter(None, map(places.in_worktree, path)), *path])
+        for ecosystem in ECOSYSTEMS:
+            ecosystem.adjust(env, places)
+        return env
+
+    def _update_submodules(self) -> Result | None:
+        """Outside the wall, since it may need the user's keys. It runs no file of the commit's."""
+        if not self.worktree.submodules():
+            return None
+        argv = ["git", *options(NO_HOOKS), *UPDATE_SUBMODULES.split()[1:]]
+        env = clean_environment() | {"GIT_TERMINAL_PROMPT": "0"}
+        return self._run(Check(command=UPDATE_SUBMODULES, kind=Kind.SETUP), argv, env)
+
+    def _run(self, check: Check, argv: Sequence[str], env: dict[str, str]) -> Result:
         log = self._worker.log
         excerpt = Excerpt()
         log.note(f"$ {check.command}")
         ended = self._worker.shell.run(
-            argv or ["sh", "-c", check.command],
+            argv,
             self.worktree.path,
-            self.env() | {"CI": "true"},
+            env,
             lambda line: log.note(f"  {excerpt.add(line)}"),
             seconds=self._spec.seconds,
             stop=self._worker.stop,
@@ -106,24 +141,13 @@ class CleanRoom:
             command=check.command, kind=check.kind, conclusion=conclusion, exit_code=exit_code, output=output.strip()
         )
 
-    def env(self) -> dict[str, str]:
-        """The user's, turned away from the user's checkout."""
-        places = self._places
-        # `notify` holds secrets.
-        env = {key: value for key, value in clean_environment().items() if not key.startswith("RALPH_NOTIFY")}
-        env |= self._spec.variables
-        env |= {"PWD": str(places.worktree), "RALPH_WORKER": str(self._worker.number), "GIT_TERMINAL_PROMPT": "0"}
-        path = env.get("PATH", os.defpath).split(os.pathsep)
-        env["PATH"] = os.pathsep.join([*filter(None, map(places.in_worktree, path)), *path])
-        for ecosystem in ECOSYSTEMS:
-            ecosystem.adjust(env, places)
-        return env
-
     def _note_unlinked(self, path: str) -> None:
         self.unlinked.append(path)
         self._worker.log.say(f"The link {path} leads out of the checkout, and is not followed.")
 
     def _copy_included(self) -> None:
+        # They may have been edited since the start.
+        learn_files(self._git, (self._spec.repository / path for path in self._spec.included))
         for path in self._spec.included:
             source = self._spec.repository / path
             target = self.worktree.path / path

@@ -9,6 +9,7 @@ from ralph import ecosystems
 from ralph.ecosystems.base import Check
 from ralph.model import Model
 from ralph.process.command_line import placed_commands
+from ralph.redaction import mask_bytes
 from ralph.text import fenced, last_that_fit, one_line, printable
 
 EXCERPT_BYTES = 3000
@@ -60,6 +61,8 @@ class Results(Model):
     setup: list[Result] = []
     checks: list[Result] = []
     """Those that ran, in order."""
+    has_hooks: bool = False
+    """Whether a commit would run any, once setup has run."""
 
     @property
     def setup_failure(self) -> Result | None:
@@ -78,7 +81,7 @@ class Excerpt:
         """One suite that ran outweighs another that had nothing to run."""
 
     def add(self, raw: bytes) -> str:
-        line = printable(raw[:2000].decode(errors="replace").rstrip().rpartition("\r")[2])[:400]
+        line = printable(mask_bytes(raw)[:2000].decode(errors="replace").rstrip().rpartition("\r")[2])[:400]
         self._count += 1
         self.ran_tests = self.ran_tests or bool(_SOME_TESTS.search(line))
         self._last.append((self._count, line))

@@ -9,7 +9,7 @@ from ralph.errors import Exit
 @click.command()
 @arguments.optional_name
 def doctor(name: str | None) -> int:
-    """Check the tools, the login, the sandbox, the settings and the checks."""
+    """Check the tools, the login, the wall, the settings and the checks."""
     from ralph.commands.doctor import Level, examine
     from ralph.ui.terminal import echo
 

@@ -66,11 +66,11 @@ def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
 
     from ralph.store.project import find
     from ralph.store.steering import story_named
-    from ralph.store.view import View
+    from ralph.store.view import masked_view
     from ralph.ui.logs import print_logs
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends it
-    view = View(find(name))
+    view = masked_view(find(name))
     print_logs(view, story_named(view, story).id if story else None, raw=raw, follow=follow)
 
 
@@ -81,12 +81,12 @@ def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
 def report(name: str | None, markdown: bool, html: bool) -> None:
     """Show what landed, its evidence, and what needs you."""
     from ralph.store.project import find
-    from ralph.store.view import View
+    from ralph.store.view import masked_view
     from ralph.ui.report import facts, page, plain
 
     if markdown and html:
         raise RalphError("Choose one of --markdown and --html.")
-    found = facts.gather(View(find(name)))
+    found = facts.gather(masked_view(find(name)))
     if html:
         click.echo(page.html(found).encode(errors="replace"))
     elif markdown:

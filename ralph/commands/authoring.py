@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -14,16 +15,22 @@ from ralph.agents.base import FaultKind, Request
 from ralph.build.call import TRIES, Answer, CallSpec, call_agent, unavailable
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.errors import Exit, RalphError
-from ralph.git.command import Git, clean_environment
+from ralph.git.command import Git
+from ralph.git.repository import Repository
 from ralph.logs import Log
 from ralph.prd import convert
 from ralph.prd.document import Document
+from ralph.process.environment import clean_environment
 from ralph.process.shell import Shell
+from ralph.process.wall.rules import Access
+from ralph.process.wall.wall import Wall
 from ralph.run.limits import note_quota
 from ralph.run.plan import reading_mode, require_installed
+from ralph.run.walls import build_wall
+from ralph.secrets.sources import learn_secrets
 from ralph.store import locks, settings
 from ralph.store.backlog import refuse_template
-from ralph.store.project import Project
+from ralph.store.project import Project, make_state_home, stand_ins_home
 from ralph.store.view import View
 from ralph.text import clip, fenced, some
 
@@ -38,9 +45,18 @@ class Author:
         self.settings = settings.load(project.root, project.folder, flags)
         self._project, self._logs, self._say = project, logs, say
         self._agent = agents.load(self.settings.agent, self.settings.agent_command)
+        self._repository = Repository(Git(project.root))
+
+    @cached_property
+    def _wall(self) -> Wall | None:
+        """The checkout stays read-only, even where `writable` names it."""
+        wall = build_wall(self._repository, self.settings)
+        return wall and wall.granting(Access.READ, [self._project.root])
 
     def ask(self, prompt: str) -> str:
         require_installed(self._agent)
+        make_state_home()
+        learn_secrets(self._repository)
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_result(lambda answer: answer.worth_retrying),
             stop=tenacity.stop_after_attempt(TRIES),
@@ -64,6 +80,7 @@ class Author:
             request=Request(mode=reading_mode(self._agent, chosen), folder=project.root, model=chosen.model),
             prompt=prompt,
             seconds=chosen.timeout * 60,
+            stand_ins=stand_ins_home(),
         )
         env = clean_environment() | {"RALPH_PROJECT": project.name, "PWD": str(project.root)}
 
@@ -73,7 +90,7 @@ class Author:
 
         shell = Shell(f"author:{project.key}:")
         with contextlib.closing(shell), Log(self._logs, "0000-author", chosen.max_log_mb, show_tools) as log:
-            answer = call_agent(spec, shell, env, log, stop=lambda: False)
+            answer = call_agent(spec, shell, self._wall, env, log, stop=lambda: False)
         note_quota(chosen.agent, answer.reply)
         return answer
 

@@ -14,17 +14,21 @@ from typing import NamedTuple
 from ralph import agents
 from ralph.checks.check import check
 from ralph.checks.required import RequiredChecks
+from ralph.checks.results import Result
 from ralph.ecosystems.base import Kind
 from ralph.errors import RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
 from ralph.git.worktree import Worktree
 from ralph.logs import Log
-from ralph.process import sandbox
 from ralph.process.shell import Shell
+from ralph.process.wall import advice
+from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
 from ralph.run.plan import logged_out, make_plan, require_installed
 from ralph.run.specs import Specs
+from ralph.run.walls import build_wall
+from ralph.secrets.sources import learn_secrets
 from ralph.store import project as store
 from ralph.store import settings
 from ralph.store.settings import Settings
@@ -57,8 +61,7 @@ def examine(name: str | None) -> Iterator[Finding]:
     except RalphError as error:
         yield Finding(Level.FAULT, "settings", str(error))
     for subject, findings in (
-        ("agent", _agents(chosen)),
-        ("sandbox", _sandbox(chosen)),
+        ("agent", _agents(root, chosen)),
         ("project", _project(project)),
         ("git", _repository(root, chosen)),
     ):
@@ -78,25 +81,16 @@ def _program(name: str, flag: str, level: Level, remark: str) -> Finding:
     return Finding(Level.OK, name, said)
 
 
-def _agents(chosen: Settings) -> Iterator[Finding]:
+def _agents(root: Path, chosen: Settings) -> Iterator[Finding]:
     for name in dict.fromkeys(filter(None, (chosen.agent, chosen.fallback, chosen.review_agent))):
         agent = agents.load(name, chosen.agent_command)
         require_installed(agent)
-        logged_in = agent.logged_in(os.environ)
+        logged_in = agent.logged_in(root)
         if logged_in is False:
             raise logged_out(agent)
         login = "logged in" if logged_in else "only a call can show whether it is logged in"
-        billing = ", billed per token" if agent.bills_per_token(os.environ) else ""
+        billing = ", billed per token" if agent.bills_per_token(root) else ""
         yield Finding(Level.OK, "agent", f"{name} is installed; {login}{billing}")
-
-
-def _sandbox(chosen: Settings) -> Iterator[Finding]:
-    if chosen.permissions != "sandbox":
-        yield Finding(Level.OK, "sandbox", f'not used, since permissions = "{chosen.permissions}"')
-    elif problem := sandbox.probe().problem:
-        yield Finding(Level.WARNING, "sandbox", f'{problem}. Until then, Claude runs as "edits".')
-    else:
-        yield Finding(Level.OK, "sandbox", "works")
 
 
 def _project(project: store.Project | None) -> Iterator[Finding]:
@@ -106,30 +100,49 @@ def _project(project: store.Project | None) -> Iterator[Finding]:
 
 
 def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:
-    """Runs the checks as a run would: in a clean room."""
     repository = Repository(Git(store.root_above(root) or store.repository_root()))
     repository.require_identity()
     yield Finding(Level.OK, "git", "has an identity to commit with")
+    learn_secrets(repository)
+    try:
+        wall = build_wall(repository, chosen)
+    except RalphError as error:
+        yield Finding(Level.FAULT, "wall", str(error))
+        return
+    state = f"holds, with {wall.backend}" if wall else f'none, since permissions = "{chosen.permissions}"'
+    yield Finding(Level.OK, "wall", state)
+    yield from _checks(repository, chosen, wall)
+
+
+def _checks(repository: Repository, chosen: Settings, wall: Wall | None) -> Iterator[Finding]:
+    """Runs them as a run would: in a clean room."""
     head = repository.git.resolve("HEAD") or repository.empty_commit()
-    spec = Specs(repository, chosen, "").survey(head, RequiredChecks().for_new_run(chosen.checks, ()))
+    spec = Specs(repository, chosen, "", wall).survey(head, RequiredChecks().for_new_run(chosen.checks, ()))
     with _worker(repository, chosen) as worker:
         results = check(spec, worker)
     if failure := results.setup_failure:
-        yield Finding(Level.FAULT, "setup", f"{failure.summary}. Fix it, or set `setup`.\n{failure.output}")
+        yield Finding(Level.FAULT, "setup", _failure(failure, "setup", wall))
         return
     if not results.checks:
         yield Finding(Level.WARNING, "checks", "none found. Add tests, or set `checks` in ralph.toml.")
     for result in results.checks:
         if result.failed:
             level = Level.WARNING if result.kind == Kind.LINT else Level.FAULT
-            yield Finding(level, "checks", f"{result.summary}. Fix it, or set `checks`.\n{result.output}")
+            yield Finding(level, "checks", _failure(result, "checks", wall))
         else:
             yield Finding(Level.OK, "checks", f"`{result.command}`: {result.conclusion}")
+
+
+def _failure(result: Result, key: str, wall: Wall | None) -> str:
+    setting = wall and advice.setting_for(result.output, wall)
+    fix = f"The wall is in the way; {setting} opens it." if setting else f"Fix it, or set `{key}`."
+    return f"{result.summary}. {fix}\n{result.output}"
 
 
 @contextlib.contextmanager
 def _worker(repository: Repository, chosen: Settings) -> Iterator[Worker]:
     """One that leaves nothing behind."""
+    store.make_state_home()
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
         log = stack.enter_context(Log(scratch, "doctor", chosen.max_log_mb, lambda _: None))

@@ -26,7 +26,7 @@ def preview(plan: Plan) -> Preview:
     order = scheduler.forecast(lambda story: story_state(story, state, live=False) == StoryState.PENDING)
     git = plan.repository.git
     tip = git.resolve(f"refs/heads/{plan.branch}") or git.resolve("HEAD") or git("hash-object", "-t", "tree", "--stdin")
-    specs = Specs(plan.repository, plan.settings, plan.project.name)
+    specs = Specs(plan.repository, plan.settings, plan.project.name, wall=None)
     required = state.required.for_new_run(plan.settings.checks, document.proposed_checks)
     checks = [check.command for check in specs.checks(tip, required)]
     prompt = ""

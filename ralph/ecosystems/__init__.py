@@ -1,6 +1,10 @@
 """One module for each language, behind the protocol in base.py, and the questions that span them all."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -9,13 +13,13 @@ from ralph.ecosystems.commit_files import CommitFiles
 from ralph.ecosystems.go import Go
 from ralph.ecosystems.make import Make
 from ralph.ecosystems.node import Node
-from ralph.ecosystems.others import Elixir, Jvm, Ruby, Swift
+from ralph.ecosystems.others import Dart, Dotnet, Elixir, Jvm, Ruby, Swift
 from ralph.ecosystems.php import Php
 from ralph.ecosystems.python import Python
 from ralph.ecosystems.rust import Rust
 from ralph.files import is_real_folder
 
-LANGUAGES = (Node(), Python(), Php(), Rust(), Go(), Jvm(), Ruby(), Swift(), Elixir())
+LANGUAGES = (Node(), Python(), Php(), Rust(), Go(), Jvm(), Ruby(), Swift(), Elixir(), Dotnet(), Dart())
 MAKE = Make()
 ECOSYSTEMS = (*LANGUAGES, MAKE)
 _CACHES: Mapping[str, Sequence[str]] = {"*cache*": ("CACHEDIR.TAG",)}
@@ -33,6 +37,26 @@ def detect_checks(files: CommitFiles) -> list[Check]:
 def detect_setup(files: CommitFiles, configured_checks: Sequence[str] | None = None) -> list[str]:
     """With configured checks, only the tools that they name are installed."""
     return [command for ecosystem in ECOSYSTEMS for command in ecosystem.setup(files, configured_checks)]
+
+
+def package_caches(root: Path) -> list[Path]:
+    """Only a folder that exists can be opened for writing, so those of the tools in use are made."""
+    folders = ["~/.cache", "$XDG_CACHE_HOME", *(["~/Library/Caches"] if sys.platform == "darwin" else [])]
+    known = [*folders]
+    for ecosystem in ECOSYSTEMS:
+        known += ecosystem.cache_files
+        for program, entries in ecosystem.caches.items():
+            known += entries
+            if shutil.which(program) or (root / program).exists():
+                folders += entries
+    for folder in _expanded(folders):
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+    return list(filter(os.path.exists, _expanded(known)))
+
+
+def credentials() -> list[Path]:
+    return [path for ecosystem in ECOSYSTEMS for path in ecosystem.credentials()]
 
 
 def lacks_manifest(program: str, folder: Path) -> bool:
@@ -55,6 +79,15 @@ def is_output(path: Path) -> bool:
 def is_written_by_tools(path: Path) -> bool:
     """Whether an installer or a build would write there, whatever it is now."""
     return is_output(path) or bool(_markers(path.name))
+
+
+def _expanded(entries: Iterable[str]) -> Iterator[Path]:
+    """Without those whose variable is not set."""
+    for entry in entries:
+        start, _, rest = entry.partition("/")
+        base = Path.home() if start == "~" else Path(os.environ.get(start[1:], ""))
+        if base.is_absolute():
+            yield base / rest
 
 
 def _markers(name: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The protocol: what Ralph asks of a language."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -31,6 +31,7 @@ class Places:
     """The user's own."""
     cache: Path
     """The worktree's, which outlasts its files."""
+    hidden: Collection[Path] = ()
 
     def in_worktree(self, entry: str) -> str | None:
         """The counterpart of a path in the user's checkout."""
@@ -48,11 +49,19 @@ class Ecosystem:
     """Folders that a tool fills, each with files of which one shows that it has. Both are patterns."""
     outputs: Sequence[str] = ()
     """Names that builds usually write to, beside a manifest."""
+    caches: Mapping[str, Sequence[str]] = {}
+    """By program, where it keeps downloads outside ~/.cache. A path starts with a variable or with `~`."""
+    cache_files: Sequence[str] = ()
+    """Locks and older places, which are opened only if they exist."""
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
         yield from ()
 
     def setup(self, files: CommitFiles, configured_checks: Sequence[str] | None) -> list[str]:
+        return []
+
+    def credentials(self) -> list[Path]:
+        """Files that its tools read at every start, and that are hidden only if they hold a token."""
         return []
 
     def prune_cache(self, places: Places) -> None:

@@ -9,6 +9,7 @@ from ralph.ecosystems.commit_files import CommitFiles
 class Go(Ecosystem):
     manifests = ("go.mod", "go.work")
     programs = ("go",)
+    caches = {"go": ("~/go/pkg", "$GOPATH/pkg", "$GOMODCACHE", "$GOCACHE")}
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
         if "go.mod" in files:

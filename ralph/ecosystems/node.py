@@ -1,10 +1,17 @@
 """Node.js, with npm, pnpm, Yarn or bun."""
 
+import os
+import re
+import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from ralph.ecosystems.base import Check, Ecosystem, Places, script_kinds
 from ralph.ecosystems.commit_files import CommitFiles
+from ralph.files import delete, read_if_there
 
+_PNPM = "~/Library/pnpm" if sys.platform == "darwin" else "~/.local/share/pnpm"
+_TOKEN_LINE = re.compile(rb"(?m)^.*(_auth|_authToken|_password)\s*=\s*(?![\"']?\$\{)\S.*$")
 _BUN = ("bun", "bun install --frozen-lockfile --backend=copyfile")
 LOCKS = {
     "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
@@ -23,6 +30,12 @@ class Node(Ecosystem):
         *("node_modules", "dist", "build", "out", "coverage"),
         *(".next", ".nuxt", ".svelte-kit", ".turbo", ".yarn"),
     )
+    caches = {
+        "npm": ("~/.npm", "$npm_config_cache", "$NPM_CONFIG_CACHE", "$COREPACK_HOME", "$PLAYWRIGHT_BROWSERS_PATH"),
+        "pnpm": (_PNPM + "/store", _PNPM + "/.tools", "$PNPM_HOME/store", "$XDG_DATA_HOME/pnpm/store"),
+        "yarn": ("~/.yarn/berry", "$YARN_CACHE_FOLDER", "$YARN_GLOBAL_FOLDER"),
+        "bun": ("~/.bun/install/cache", "$BUN_INSTALL/install/cache", "$BUN_INSTALL_CACHE_DIR"),
+    }
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
         for name, kind in script_kinds(files, "package.json").items():
@@ -36,11 +49,25 @@ class Node(Ecosystem):
         _, install = _manager(files)
         return [install] if install else []
 
+    def credentials(self) -> list[Path]:
+        return [path for path in [_npmrc()] if _TOKEN_LINE.search(read_if_there(path))]
+
     def adjust(self, env: dict[str, str], places: Places) -> None:
+        if (npmrc := _npmrc()) in places.hidden:
+            # Without its registries, npm would look for private packages on the public one.
+            copy = places.cache / "npmrc"
+            delete(copy)
+            copy.write_bytes(_TOKEN_LINE.sub(b"", npmrc.read_bytes()))
+            env["npm_config_userconfig"] = env["NPM_CONFIG_USERCONFIG"] = str(copy)
         if (places.worktree / "pnpm-lock.yaml").exists():
             # Through a hard link, an edit in node_modules would reach the store and every other checkout.
             for prefix in ("npm", "pnpm"):
                 env[f"{prefix}_config_package_import_method"] = "clone-or-copy"
+
+
+def _npmrc() -> Path:
+    named = os.environ.get("npm_config_userconfig") or os.environ.get("NPM_CONFIG_USERCONFIG")  # noqa: SIM112
+    return Path(named or Path.home() / ".npmrc").resolve()
 
 
 def _manager(files: CommitFiles) -> tuple[str, str | None]:

@@ -10,6 +10,8 @@ class Php(Ecosystem):
     manifests = ("composer.json",)
     programs = ("composer",)
     installed = {"vendor": ("autoload.php",)}
+    caches = {"composer": ("$COMPOSER_CACHE_DIR", "$COMPOSER_HOME/cache")}
+    cache_files = ("~/.composer/cache",)
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
         scripts = script_kinds(files, "composer.json")

@@ -54,6 +54,11 @@ class Python(Ecosystem):
         "__pycache__": ("*.pyc",),
     }
     outputs = ("dist", "build", "htmlcov", ".coverage", ".hypothesis", ".tox")
+    caches = {
+        "python3": ("$PIP_CACHE_DIR", "$PRE_COMMIT_HOME", "$HF_HOME"),
+        "uv": ("$UV_CACHE_DIR", "~/.local/share/uv/python", "$XDG_DATA_HOME/uv/python", "$UV_PYTHON_INSTALL_DIR"),
+        "poetry": ("$POETRY_CACHE_DIR", "~/.local/share/virtualenv"),
+    }
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
         runner = next((runner for lock, runner in RUNNERS.items() if lock in files), "")

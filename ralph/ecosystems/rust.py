@@ -13,6 +13,10 @@ class Rust(Ecosystem):
     programs = ("cargo",)
     installed = {"target": (".rustc_info.json", "CACHEDIR.TAG")}
     outputs = ("target",)
+    caches = {"cargo": ("~/.cargo/registry", "~/.cargo/git", "$CARGO_HOME/registry", "$CARGO_HOME/git")}
+    cache_files = tuple(
+        f"{home}/{name}" for home in ("~/.cargo", "$CARGO_HOME") for name in (".package-cache", ".package-cache-mutate")
+    )
 
     def checks(self, files: CommitFiles) -> Iterator[Check]:
         if "Cargo.toml" in files:
@@ -20,6 +24,7 @@ class Rust(Ecosystem):
 
     def prune_cache(self, places: Places) -> None:
         """Cargo never empties a build script's OUT_DIR, nor the tests' CARGO_TARGET_TMPDIR."""
+        delete(places.cache / "target")
         builds = list(places.cache.glob("cargo/*/*"))
         if not builds:
             return
@@ -36,3 +41,5 @@ class Rust(Ecosystem):
     def adjust(self, env: dict[str, str], places: Places) -> None:
         # Cargo 1.91 and later keep compiled dependencies there. The programs in target/ are made anew.
         env.setdefault("CARGO_BUILD_BUILD_DIR", f"{places.cache}/cargo/{{workspace-path-hash}}")
+        if "CARGO_TARGET_DIR" in env:  # the user's own builds go there
+            env["CARGO_TARGET_DIR"] = str(places.cache / "target")

@@ -6,19 +6,15 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
 from ralph.errors import Cancelled, Exit, RalphError
+from ralph.process.environment import clean_environment
 from ralph.text import duration, one_line
 
-# Set when Ralph is started from a hook or an alias; they would aim git at the user's index.
-_REDIRECTING = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"),
-    *("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"),
-)
 CONFIG = {
     "gc.auto": "0",  # these three would start processes that outlive the command
     "maintenance.auto": "false",
@@ -53,10 +49,6 @@ def locked(lock: Path) -> str:
     )
 
 
-def clean_environment() -> dict[str, str]:
-    return {key: value for key, value in os.environ.items() if key not in _REDIRECTING}
-
-
 def options(config: Mapping[str, str]) -> list[str]:
     return [word for key, value in config.items() for word in ("-c", f"{key}={value}")]
 
@@ -72,15 +64,24 @@ class Git:
     """How long one command may take, since a filter or a credential helper can stall it."""
     abort: Callable[[], bool] = field(default=lambda: False)
     """Once this holds, a command has only GRACE_SECONDS."""
+    wrapper: Sequence[str] = ()
+    """The words to put before each command."""
 
     def at(self, folder: Path) -> "Git":
         return replace(self, folder=folder)
 
+    def pinned(self, folder: Path, git_dir: Path) -> "Git":
+        """Takes no notice of any `.git` in the folder."""
+        return replace(self, folder=folder, env={**self.env, "GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder)})
+
     def __call__(self, *args: str, stdin: str = "") -> str:
+        return self.output(*args, stdin=stdin).removesuffix("\n")
+
+    def output(self, *args: str, stdin: str = "") -> str:
         done = self.run(*args, stdin=stdin)
         if done.returncode:
             raise error_of(done)
-        return os.fsdecode(done.stdout).removesuffix("\n")
+        return os.fsdecode(done.stdout)
 
     def ask(self, *args: str, stdin: str = "") -> str | None:
         """None where git answers no."""
@@ -121,7 +122,7 @@ class Git:
     def _start(self, args: Iterable[str], stdin: IO[bytes], output: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
-                ["git", *options(self.config), "-C", str(self.folder), *args],
+                [*self.wrapper, "git", *options(self.config), "-C", str(self.folder), *args],
                 stdin=stdin,
                 stdout=output,
                 stderr=output,

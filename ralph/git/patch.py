@@ -25,9 +25,10 @@ class Change:
     blob: str
 
 
-def make_patch(git: Git, tree: str, base: str, message: str = "Work in progress\n") -> Patch:
+def make_patch(git: Git, tree: str, base: str, message: str = "Work in progress\n", *, signed: bool = False) -> Patch:
     """No hook sees its commit, and no ref names it yet."""
-    return Patch(commit=git("commit-tree", tree, "-p", base, stdin=message), tree=tree, base=base)
+    signing = ["--gpg-sign"] if signed else []
+    return Patch(commit=git("commit-tree", *signing, tree, "-p", base, stdin=message), tree=tree, base=base)
 
 
 def changes(git: Git, old: str, new: str) -> list[Change]:

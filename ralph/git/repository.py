@@ -9,14 +9,15 @@ from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.git.command import CONFIG, Git, GitError, nul_separated
+from ralph.git.config import Entry, read_config
+from ralph.git.private import COMMIT_HOOKS
 from ralph.text import clip, one_line
 
-# In the name of the branch that a worktree is on for as long as the hooks run.
+# Release 0.1.0 ran the hooks on a branch with this in its name, and a crash could leave it behind.
 HOOK_BRANCH = "-ralph-worker"
 CONFLICT = "+conflict-"
 UNMERGED = "+unmerged-"
 ALWAYS_INCLUDED = ".claude/settings.local.json"
-_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,19 @@ class Repository:
             if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
                 raise RalphError(f"git cannot have a branch {branch} beside {other}. Choose one with --branch.")
 
+    @cached_property
+    def config(self) -> list[Entry]:
+        return read_config(self.git)
+
+    @cached_property
     def commit_habits(self) -> CommitHabits:
-        """Read anew each time, since setup may have installed hooks."""
         wanted = r"^(core\.hookspath$|commit\.gpgsign$|hook\.)"
         listed = replace(self.git, config=CONFIG).ask("config", "-z", "--type=bool-or-str", "--get-regexp", wanted)
         settings = dict(entry.partition("\n")[::2] for entry in (listed or "").split("\0")[:-1])
         signs = settings.pop("commit.gpgsign", None) == "true"
         folder = Path(settings.pop("core.hookspath", self.common_dir / "hooks")).expanduser()
         # A folder in the worktree, such as husky's, may be filled only by setup.
-        may_have_hooks = not folder.is_absolute() or any(os.access(folder / name, os.X_OK) for name in _COMMIT_HOOKS)
+        may_have_hooks = not folder.is_absolute() or any(os.access(folder / name, os.X_OK) for name in COMMIT_HOOKS)
         return CommitHabits(hooks=may_have_hooks or bool(settings), signs=signs)
 
     def empty_commit(self) -> str:
@@ -139,7 +144,6 @@ class Repository:
             lock.unlink()
 
     def remove_hook_branches(self, branch: str) -> None:
-        """Those that a run left when it was killed during a hook."""
         pattern = f"refs/heads/{branch}{HOOK_BRANCH}*"
         self.remove_ref_locks(pattern)
         self.delete_refs(self.refs_matching(pattern))

@@ -3,19 +3,24 @@
 import errno
 import fcntl
 import os
+import posixpath
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ralph.files import delete, give_owner_rights, is_real_folder, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
+from ralph.git.config import Entry, drivers, read_config, wrapped
+from ralph.git.private import PrivateRepository
+from ralph.process.wall.rules import Access
+from ralph.process.wall.wall import Wall
 
-# Git gives a new worktree the settings that the user has for theirs alone. This keeps them as they were then.
-_OWN_CONFIG = "ralph-config.worktree"
+# Holds each `.git` file of the checkout, for as long as a private repository stands in its place.
+_POINTERS = "ralph-pointers"
 # All else in a worktree's git folder is left over from its last use. `modules` has the submodules' objects.
-_LASTING = ("HEAD", "commondir", "gitdir", "reftable", "refs", "modules", _OWN_CONFIG)
+_LASTING = ("HEAD", "commondir", "gitdir", "config.worktree", "reftable", "refs", "modules")
 _CONFIG = {
     "core.fileMode": "true",  # the user's setting describes the disk that their own checkout is on
     "checkout.workers": "0",  # one for each core
@@ -27,22 +32,28 @@ _SYMLINK, _SUBMODULE = "120000", "160000"
 class Status:
     """How the files differ from the index. A folder that git does not look into ends with a slash."""
 
-    head: str = ""
-    attached: bool = False
     changed: list[str] = field(default_factory=list)
     untracked: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
 
 
 class Worktree:
-    def __init__(self, git: Git, common_dir: Path, path: Path) -> None:
-        """`git` is the repository's, and `common_dir` its git folder."""
+    def __init__(
+        self, git: Git, common_dir: Path, path: Path, config: Sequence[Entry] = (), wall: Wall | None = None
+    ) -> None:
+        """`git`, `common_dir` and `config` are the repository's. The wall is the one around this worktree."""
         self.path = path
-        self.git = replace(git, folder=path, config={**git.config, **_CONFIG})
         self.git_dir = common_dir / "worktrees" / path.name
         self.cache = path.parent / ".caches" / path.name
         """For the build caches of tools that keep them right. It outlasts a checkout."""
+        self.wall = wall.granting(Access.WRITE, [path, self.cache]) if wall else None
+        self._wrapper = self.wall.around([]) if self.wall else []
+        confined = {key: wrapped(line, self._wrapper) for key, line in drivers(config).items() if wall}
+        self.git = replace(git.pinned(path, self.git_dir), config={**git.config, **_CONFIG, **confined})
+        self.private = PrivateRepository(self.git, self._wrapper)
         self._repository = git
+        self._common_dir = common_dir
+        self._config = config
 
     def checkout(self, commit: str) -> None:
         """Writes every file anew, so that nothing of an earlier use can remain."""
@@ -52,6 +63,41 @@ class Worktree:
             self._register(commit)
             self.git(*populate)
 
+    def make_private(self, head: str, folder: str = "") -> None:
+        """Puts a private repository in the place of each `.git` file, before any command runs here."""
+        pointer = self.git_dir / _POINTERS / folder / ".git"
+        pointer.parent.mkdir(parents=True, exist_ok=True)
+        if folder:
+            shutil.copyfile(self.path / folder / ".git", pointer)
+        else:
+            self._point_here(pointer)
+        git = self.git_in(folder)
+        common_dir = Path(git.env["GIT_DIR"]) if folder else self._common_dir
+        config = read_config(git) if folder else self._config
+        PrivateRepository(git).create(common_dir, config, head)
+        for path, commit in self.submodules(folder).items():
+            if self.exists(f"{path}/.git") and (self.path / path / ".git").is_file():
+                self.make_private(commit, path)
+
+    def start_private_at(self, head: str) -> None:
+        """After setup, whatever that has done to the private repository. Its hooks and settings stay."""
+        if not self.private.exists():
+            self.private.create(self._common_dir, self._config, head)
+        self.private.start_at(head)
+
+    def take_back(self, submodule: str) -> None:
+        """Gives it its `.git` file again, so that where its private HEAD has gone does not count."""
+        give_owner_rights(self.path / submodule)
+        delete(self.path / submodule / ".git")
+        shutil.copyfile(self.git_dir / _POINTERS / submodule / ".git", self.path / submodule / ".git")
+
+    def git_in(self, folder: str) -> Git:
+        """Ralph's own, for one of `submodule_folders`."""
+        if not folder:
+            return self.git
+        git_dir = self.path / folder / _read_pointer(self.git_dir / _POINTERS / folder / ".git")
+        return self.git.pinned(self.path / folder, Path(os.path.normpath(git_dir)))
+
     def clear(self) -> None:
         if not self._is_registered():
             return
@@ -59,15 +105,13 @@ class Worktree:
         for path in self.git_dir.iterdir():
             if path.name not in _LASTING:
                 delete(path)
-        if (self.git_dir / _OWN_CONFIG).exists():
-            shutil.copyfile(self.git_dir / _OWN_CONFIG, self.git_dir / "config.worktree")
         try:
             for path in self.path.iterdir():
-                if path.name != ".git":
-                    delete(path)
+                delete(path)
         except PermissionError:
             self._abandon()
             self.repair()
+        self._point_here(self.path / ".git")
 
     def remove(self) -> None:
         try:
@@ -78,26 +122,21 @@ class Worktree:
         delete(self.cache)
 
     def repair(self) -> None:
-        """Undoes what a killed or careless process can do to the worktree's own git files."""
+        """Undoes what a killed or careless process can do to the folder, and to Ralph's git files for it."""
         if not is_real_folder(self.path):
             delete(self.path)
             self.path.mkdir(parents=True)
         for folder in (self.path, self.git_dir):
             give_owner_rights(folder)
-        pointer = self.path / ".git"
-        text = os.fsencode(f"gitdir: {self.git_dir}\n")
-        if pointer.is_symlink() or not pointer.is_file() or pointer.read_bytes() != text:
-            delete(pointer)
-            pointer.write_bytes(text)
+        if not os.path.lexists(self.path / ".git"):
+            (self.path / ".git").touch()  # or `git worktree prune` would take the git folder, and the lease with it
         for lock in self.git_dir.rglob("*.lock"):
             delete(lock)
 
     def is_orphaned(self) -> bool:
         """Whether it is this repository's, but was made before the repository's folder was moved."""
-        pointer = self.path / ".git"
-        if not (self._is_registered() and pointer.is_file()):
-            return False
-        return not Path(os.fsdecode(pointer.read_bytes().removeprefix(b"gitdir: ").strip())).exists()
+        pointer = next(filter(Path.is_file, (self.git_dir / _POINTERS / ".git", self.path / ".git")), None)
+        return bool(self._is_registered() and pointer and not _read_pointer(pointer).exists())
 
     def contains(self, path: str) -> bool:
         """Whether the way to this path stays in the worktree, and so follows no link."""
@@ -108,7 +147,7 @@ class Worktree:
         return self.contains(path) and os.path.lexists(self.path / path)
 
     def status(self) -> Status:
-        command = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"]
+        command = ["status", "--porcelain=v2", "-z", "--no-renames", "-uall"]
         command += ["--ignored=matching", "--ignore-submodules=dirty"]
         done = self.git.run(*command)
         if done.stderr:  # git only warns of a folder that it cannot read, and leaves out its files
@@ -118,41 +157,41 @@ class Worktree:
             raise error_of(done)
         return _parse_status(os.fsdecode(done.stdout).split("\0")[:-1])
 
-    def changed(self) -> list[str]:
+    def changed(self, git: Git | None = None) -> list[str]:
         """The tracked files that differ from the index. Quicker than `status`, which looks for others too."""
-        return self.git.paths("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all")
+        return (git or self.git).paths("diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all")
 
-    def submodules(self) -> dict[str, str]:
+    def submodules(self, within: str = "") -> dict[str, str]:
         """Each one's path and commit."""
-        return _entries(self.git, _SUBMODULE) if (self.path / ".gitmodules").exists() else {}
+        if not (self.path / within / ".gitmodules").exists():
+            return {}
+        entries = _entries(self.git_in(within), _SUBMODULE)
+        return {posixpath.join(within, path): commit for path, commit in entries.items()}
 
     def links(self) -> list[str]:
         """The tracked ones, those of submodules too."""
         found = list(_entries(self.git, _SYMLINK))
         for folder in self.submodule_folders():
-            found += [f"{folder}/{path}" for path in _entries(self.git.at(self.path / folder), _SYMLINK)]
+            found += [f"{folder}/{path}" for path in _entries(self.git_in(folder), _SYMLINK)]
         return found
 
-    def submodule_folders(self, within: str = "") -> Iterator[str]:
-        """Those that are checked out, at any depth."""
-        if not self.exists(f"{within}.gitmodules"):
-            return
-        for path in _entries(self.git.at(self.path / within), _SUBMODULE):
-            if self.exists(f"{within}{path}/.git"):
-                yield within + path
-                yield from self.submodule_folders(f"{within}{path}/")
+    def submodule_folders(self) -> list[str]:
+        """Those that were checked out and are still there, at any depth."""
+        top = self.git_dir / _POINTERS
+        folders = (str(pointer.parent.relative_to(top)) for pointer in top.glob("*/**/.git"))
+        return sorted(folder for folder in folders if self.exists(f"{folder}/.git"))
 
     def untracked_in_submodules(self) -> list[str]:
         """Ignored or not."""
         return [
             f"{folder}/{path}"
             for folder in self.submodule_folders()
-            for path in self.git.at(self.path / folder).paths("ls-files", "-z", "--others", "--directory")
+            for path in self.git_in(folder).paths("ls-files", "-z", "--others", "--directory")
         ]
 
-    def move_head(self, commit: str) -> None:
-        """Leaves the files and the index as they are."""
-        self.git("update-ref", "--no-deref", "HEAD", commit)
+    def detach(self) -> None:
+        """From any branch, which the user could otherwise not check out."""
+        self.git("update-ref", "--no-deref", "HEAD", "HEAD")
 
     def stage(self, paths: list[str]) -> dict[str, str]:
         """Returns the paths that git refuses, each with its reason. The others are staged."""
@@ -188,6 +227,9 @@ class Worktree:
         missing = (path for path in paths if path not in tracked and self.exists(path))
         return {path: "git does not allow its name" for path in missing if not (self.path / path).is_dir()}
 
+    def _point_here(self, pointer: Path) -> None:
+        pointer.write_bytes(os.fsencode(f"gitdir: {self.git_dir}\n"))
+
     def _abandon(self) -> None:
         """It has files of another user's, as a container leaves them."""
         self.path.rename(self.path.with_name(f"undeletable-{uuid.uuid4().hex[:10]}"))
@@ -201,8 +243,10 @@ class Worktree:
             fcntl.flock(lock, fcntl.LOCK_EX)  # git stumbles over another worktree that is half made
             self.remove()
             self._repository("worktree", "add", "--force", "--detach", "--no-checkout", str(self.path), commit)
-        if (self.git_dir / "config.worktree").exists():
-            shutil.copyfile(self.git_dir / "config.worktree", self.git_dir / _OWN_CONFIG)
+
+
+def _read_pointer(file: Path) -> Path:
+    return Path(os.fsdecode(file.read_bytes().removeprefix(b"gitdir: ").strip()))
 
 
 def _entries(git: Git, mode: str) -> dict[str, str]:
@@ -214,11 +258,7 @@ def _entries(git: Git, mode: str) -> dict[str, str]:
 def _parse_status(entries: list[str]) -> Status:
     status = Status()
     for entry in entries:
-        if entry.startswith("# branch.oid "):
-            status.head = entry.split()[-1]
-        elif entry.startswith("# branch.head "):
-            status.attached = entry.split()[-1] != "(detached)"
-        elif entry[0] in "1u" and entry[3] != ".":
+        if entry[0] in "1u" and entry[3] != ".":
             status.changed.append(entry.split(" ", 8 if entry[0] == "1" else 10)[-1])
         elif entry[0] == "?":
             status.untracked.append(entry[2:])

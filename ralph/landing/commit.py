@@ -1,8 +1,6 @@
-"""Making a story's commit with `git commit`, so that the repository's hooks and signing apply."""
+"""Showing a story's commit to the repository's hooks, with a real `git commit` in a private repository."""
 
-import contextlib
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +8,9 @@ from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
 from ralph.git.command import CONFIG, GitError, nul_separated, options
-from ralph.git.patch import Patch
-from ralph.git.repository import HOOK_BRANCH
+from ralph.git.patch import Patch, changes
 from ralph.git.worktree import Worktree
-from ralph.model import Model
+from ralph.model import Model, Prose
 from ralph.process.worker import Worker
 
 _COMMIT = Check(command="git commit", kind=Kind.COMMIT)
@@ -25,45 +22,56 @@ class CommitSpec(Model):
     patch: Patch
     message: str
     branch: str
-    """The story branch. The hooks see a name that starts with it."""
+    """Many hooks read its name, and fail without one."""
 
 
-def commit(spec: CommitSpec, worker: Worker) -> Patch | Result:
-    """The patch as the hooks have left it, or the failure."""
+class Draft(Model):
+    """What a commit is to hold. It is made outside the wall, where it can be signed."""
+
+    tree: str
+    message: Prose
+
+
+def commit(spec: CommitSpec, worker: Worker) -> Draft | Result:
+    """The commit as the hooks have left it, or the failure."""
     with CleanRoom(spec.room, worker, worker.check_folder) as room:
         try:
-            return room.prepare().setup_failure or _commit_on_branch(
-                room, spec, f"{spec.branch}{HOOK_BRANCH}{worker.number}"
-            )
+            return room.prepare().setup_failure or _commit_on_branch(room, spec)
         except GitError as error:
             return room.as_failure(error)
 
 
-def _commit_on_branch(room: CleanRoom, spec: CommitSpec, branch: str) -> Patch | Result:
+def _commit_on_branch(room: CleanRoom, spec: CommitSpec) -> Draft | Result:
     worktree = room.worktree
+    git = worktree.private.git
     room.undo_setups_edits()
     made_by_setup = [path.rstrip("/") for path in worktree.status().untracked]
-    with _on_branch(worktree, branch, spec.patch.base):
-        result = _commit_with_hooks(room, spec)
-        if result.exit_code:
-            return result
-        _take_out(worktree, made_by_setup)
-        head = worktree.git("rev-parse", "HEAD")
-    return Patch(commit=head, tree=worktree.git.tree_of(head), base=spec.patch.base)
+    worktree.start_private_at(spec.patch.base)
+    git("update-ref", f"refs/heads/{spec.branch}", spec.patch.base)
+    git("symbolic-ref", "HEAD", f"refs/heads/{spec.branch}")
+    result = _commit_with_hooks(room, spec)
+    if result.exit_code:
+        return result
+    message = git.output("cat-file", "commit", "HEAD").partition("\n\n")[2]
+    tree = git.tree_of("HEAD")
+    if tree != spec.patch.tree:
+        tree = _take_over(worktree, tree, spec.patch.tree, made_by_setup)
+    return Draft(tree=tree, message=message)
 
 
 def _commit_with_hooks(room: CleanRoom, spec: CommitSpec) -> Result:
     worktree = room.worktree
+    git = worktree.private.git
     message = worktree.git_dir / "ralph-message"
     message.write_bytes(spec.message.encode(errors="replace"))
-    config = {**worktree.git.config, "core.hooksPath": str(_hooks_folder(worktree, spec.room.repository))}
+    config = {"core.hooksPath": str(_hooks_folder(worktree, spec.room.repository))}
     argv = ["git", *options(config), "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "-F", str(message)]
     result = room.run(_COMMIT, argv)
     # Git also calls a file changed whose line endings do not fit .gitattributes.
     began = message.stat().st_mtime_ns
-    changed = (path for path in worktree.changed() if path not in room.unlinked)
+    changed = (path for path in worktree.changed(git) if path not in room.unlinked)
     if reformatted := [path for path in changed if _is_touched(worktree.path / path, began)]:
-        worktree.stage(reformatted)
+        git("update-index", "--remove", "-z", "--stdin", stdin=nul_separated(reformatted))
         result = room.run(_COMMIT, argv if result.exit_code else [*argv, "--amend"])
     return result
 
@@ -73,28 +81,19 @@ def _is_touched(file: Path, since_ns: int) -> bool:
 
 
 def _hooks_folder(worktree: Worktree, checkout: Path) -> Path:
-    folder = replace(worktree.git, config=CONFIG)("rev-parse", "--git-path", "hooks")
+    folder = replace(worktree.private.git, config=CONFIG)("rev-parse", "--git-path", "hooks")
     # An ignored folder, such as husky's, may exist in the user's checkout alone.
     return worktree.path / folder if (worktree.path / folder).is_dir() else checkout / folder
 
 
-def _take_out(worktree: Worktree, paths: list[str]) -> None:
-    """A hook that runs `git add -A` sweeps up what setup made."""
-    swept_up = set(worktree.git.paths("ls-files", "-z")).intersection(paths) if paths else ()
-    if swept_up:
-        worktree.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(swept_up))
-        worktree.git("commit", "--quiet", "--amend", "--no-edit", "--allow-empty")
-
-
-@contextlib.contextmanager
-def _on_branch(worktree: Worktree, branch: str, start: str) -> Iterator[None]:
-    """Many hooks read the branch's name, and fail without one."""
-    ref = f"refs/heads/{branch}"
-    worktree.git("update-ref", ref, start)
-    try:
-        worktree.git("symbolic-ref", "HEAD", ref)
-        yield
-    finally:
-        worktree.repair()
-        worktree.move_head(start)
-        worktree.git("update-ref", "-d", ref)
+def _take_over(worktree: Worktree, tree: str, before: str, made_by_setup: list[str]) -> str:
+    """A tree that hooks have changed, less what setup made, which `git add -A` sweeps up."""
+    git = worktree.git
+    worktree.private.hand_over(tree, known=before)
+    git("read-tree", tree)
+    git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(made_by_setup))
+    tree = git("write-tree")
+    for change in changes(git, before, tree):
+        if worktree.exists(change.path) and not (worktree.path / change.path).is_symlink():
+            git.ask("hash-object", "--", change.path)  # has Git LFS store it, as it did only privately
+    return tree

@@ -42,6 +42,15 @@ def send(pids: list[int], number: int) -> None:
             os.kill(pid, number)
 
 
+def _is_wall(pid: int) -> bool:
+    """Bubblewrap passes on no signal. It dies of one, and all inside it is killed before it can say a word."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid).name() == "bwrap"
+    return False
+
+
 class Command:
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process
@@ -72,7 +81,7 @@ class Command:
         """INT lets an agent report its cost. What it leaves gets TERM, and whatever ignores both, KILL."""
         deadline = time.monotonic() + GRACE_SECONDS
         if self.code is None:
-            send(self.survivors(), signal.SIGINT)
+            send([pid for pid in self.survivors() if not _is_wall(pid)], signal.SIGINT)
         told: set[int] = set()
         while (pids := self.survivors()) and time.monotonic() < deadline + GRACE_SECONDS:
             if time.monotonic() > deadline:

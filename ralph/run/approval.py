@@ -4,6 +4,7 @@ import asyncio
 import functools
 
 from ralph.agents.blocks import review_block
+from ralph.build.commit_rules import CommitRules
 from ralph.build.review import ReviewSpec, review, review_prompt
 from ralph.checks import guards
 from ralph.checks.check import CheckSpec
@@ -11,13 +12,14 @@ from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.testfiles import is_test_path
 from ralph.git.patch import Change, Patch, changes, make_patch, part_of, unresolved
-from ralph.landing.commit import CommitSpec
+from ralph.landing.commit import CommitSpec, Draft
 from ralph.landing.message import commit_message
 from ralph.run.attempt import Attempt, AttemptFailed, Candidate, Claim, rejection
 from ralph.run.calls import AgentCalls
 from ralph.run.checker import Checker
 from ralph.run.plan import Plan
 from ralph.run.specs import Specs
+from ralph.secrets.leaks import leaks
 from ralph.store.event_store import EventStore
 from ralph.store.events import Outcome, Phase, Purpose, WorkAccepted
 from ralph.text import one_line, some
@@ -40,6 +42,7 @@ class Approver:
         changed = changes(self._git, patch.base, patch.tree)
         paths = [change.path for change in changed]
         self._require_resolved(attempt, patch)
+        self._refuse_secrets(patch)
         if attempt.history.accepted:
             self._store.record(WorkAccepted(story=attempt.story.id, findings=self._weakenings(attempt, changed)))
             return Candidate(await self._commit(attempt, patch, claim), claim, paths, review="")
@@ -57,6 +60,13 @@ class Approver:
             reason = f"conflict markers are left in {some(marked)}"
             feedback = f"The work cannot land: {reason}. Resolve them, keeping both sides."
             raise AttemptFailed(Outcome.REJECTED, reason, feedback)
+
+    def _refuse_secrets(self, patch: Patch) -> None:
+        if places := leaks(self._git, patch, CommitRules(allow=self._settings.allow_files).allows):
+            feedback = "\n- ".join(["Ralph rejected the work, because it puts a secret into a file:", *places[:15]])
+            feedback += "\n\nRalph has masked it there. Take the mask out, and have the code read the value from "
+            feedback += "the environment or from an ignored file. A test or an example needs a made-up value."
+            raise AttemptFailed(Outcome.REJECTED, f"it holds a secret: {some(places, 3, '; ')}", feedback)
 
     def _weakenings(self, attempt: Attempt, changed: list[Change]) -> list[str]:
         if self._settings.allow_test_changes or attempt.original.allow_test_changes:
@@ -86,11 +96,18 @@ class Approver:
     async def _commit(self, attempt: Attempt, patch: Patch, claim: Claim) -> Patch:
         story = attempt.story
         message = commit_message(story, self._settings.commit_subject, claim.get("SUMMARY", ""))
-        habits = self._repository.commit_habits()
-        if not (habits.hooks or habits.signs):
-            return make_patch(self._git, patch.tree, patch.base, message)  # as `git commit` would, with no checkout
-        self._store.set_phase(story.id, Phase.COMMIT)
-        room = self._specs.room(patch.commit, story.id, with_setup=habits.hooks)
+        habits = self._repository.commit_habits
+        draft = Draft(tree=patch.tree, message=message)
+        if habits.hooks or self._checker.setup_installs_hooks:
+            draft = await self._run_hooks(attempt, patch, message)
+        if draft.tree != patch.tree:
+            self._refuse_secrets(patch.model_copy(update={"tree": draft.tree}))
+        make = functools.partial(make_patch, self._git, draft.tree, patch.base, draft.message, signed=habits.signs)
+        return await asyncio.to_thread(make)  # a signer may wait for a passphrase
+
+    async def _run_hooks(self, attempt: Attempt, patch: Patch, message: str) -> Draft:
+        self._store.set_phase(attempt.story.id, Phase.COMMIT)
+        room = self._specs.room(patch.commit, attempt.story.id)
         spec = CommitSpec(room=room, patch=patch, message=message, branch=self._branch)
         made = await self._checker.commit(spec, attempt.worker)
         if isinstance(made, Result):

@@ -6,7 +6,6 @@ import shutil
 import time
 from pathlib import Path
 
-from ralph.agents.base import Mode
 from ralph.agents.blocks import status_block
 from ralph.agents.runners import allowed_commands
 from ralph.build.agent_worktree import Work
@@ -132,7 +131,7 @@ class Builder:
         briefing = brief(self._plan, self._backlog.document, state, story, checks, companions, test_first)
         briefing.has_work = start.commit != start.base and start.tree != self._git.tree_of(start.base)
         commands = []
-        if state.permissions == Mode.EDITS:
+        if self._plan.settings.permissions == "edits":
             commands = allowed_commands([*checks, *attempt.own_checks, *room.setup], self._plan.settings.allow)
         return BuildSpec(
             story=story.id,

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import tenacity
 
-from ralph.agents.base import Agent, FaultKind, Reply, Request, Sandbox
+from ralph.agents.base import Agent, FaultKind, Mode, Reply, Request
 from ralph.build.call import TRIES, Answer, CallSpec, unavailable
 from ralph.process.worker import Worker
 from ralph.run.attempt import Attempt, AttemptFailed
@@ -20,6 +20,7 @@ from ralph.store import events as e
 from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
 from ralph.store.events import Circuit, Outcome, Purpose
+from ralph.store.project import stand_ins_home
 from ralph.text import duration, money
 
 T = TypeVar("T")
@@ -45,8 +46,6 @@ class AgentCalls:
         self._store = store
         self._limits = limits
         self._backlog = backlog
-        self.sandbox = Sandbox()
-        """What preflight found out about this machine."""
 
     async def retrying(self, attempt: Attempt, once: Callable[[], Awaitable[T]]) -> T:
         async def pause(seconds: float) -> None:
@@ -80,13 +79,12 @@ class AgentCalls:
         settings = self._settings
         works = call.purpose == Purpose.WORK
         request = Request(
-            mode=self._store.state.permissions if works else reading_mode(call.agent, settings),
+            mode=Mode(settings.permissions) if works else reading_mode(call.agent, settings),
             context=context,
             model=call.model,
             commands=list(commands),
             allow=settings.allow,
             tools=settings.tools,
-            sandbox=self.sandbox,
             budget=call.budget,
             command_seconds=settings.check_timeout * 60,
         )
@@ -96,6 +94,8 @@ class AgentCalls:
             request=request,
             prompt=prompt,
             seconds=settings.timeout * 60,
+            hosts=settings.allow_hosts,
+            stand_ins=stand_ins_home(),
         )
 
     def worker(self, call: Call) -> Worker:

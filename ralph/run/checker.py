@@ -10,7 +10,7 @@ from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result, Results
 from ralph.checks.verdict import Verdict, judge
 from ralph.git.patch import Patch
-from ralph.landing.commit import CommitSpec, commit
+from ralph.landing.commit import CommitSpec, Draft, commit
 from ralph.landing.merge_queue import Entry
 from ralph.process.worker import Worker
 from ralph.run.attempt import Attempt, rejection
@@ -28,6 +28,7 @@ class Checker:
         self._turn = asyncio.Lock() if serial else contextlib.nullcontext()
         self._passed: dict[tuple[str, ...], Results] = {}
         """By tree and commands, so that no tree is checked twice."""
+        self.setup_installs_hooks = False
 
     @property
     def _required(self) -> RequiredChecks:
@@ -37,7 +38,7 @@ class Checker:
         async with self._turn:
             return await asyncio.to_thread(check, spec, worker)
 
-    async def commit(self, spec: CommitSpec, worker: Worker) -> Patch | Result:
+    async def commit(self, spec: CommitSpec, worker: Worker) -> Draft | Result:
         async with self._turn:  # hooks often run the tests
             return await asyncio.to_thread(commit, spec, worker)
 
@@ -64,6 +65,7 @@ class Checker:
 
     def learn(self, results: Results, starting_from: RequiredChecks | None = None) -> None:
         """From a commit that is now the branch's tip."""
+        self.setup_installs_hooks = results.has_hooks
         required = (starting_from or self._required).after(results)
         if required != self._required:
             self._store.record(ChecksChanged(required=required))

@@ -55,7 +55,7 @@ class Run:
         plan.repository.git = replace(
             plan.repository.git, seconds=settings.check_timeout * 60, abort=limits.must_end_now
         )
-        specs = Specs(plan.repository, settings, project.name)
+        specs = Specs(plan.repository, settings, project.name, plan.wall)
         checker = Checker(specs, store, serial=settings.serial_checks)
 
         self._plan = plan
@@ -118,7 +118,7 @@ class Run:
                 return self._runner.ending(None)
             self._pool.grow(min(plan.settings.jobs, startable))
             calls_agents = plan.calls_agents and startable > 0
-            self._calls.sandbox = await self._preflight.run(required, calls_agents, self._is_stopping)
+            await self._preflight.run(required, calls_agents, self._is_stopping)
         return await self._runner.loop()
 
     def _is_stopping(self) -> bool:
@@ -135,7 +135,7 @@ class Run:
         plan, state = self._plan, self._store.state
         with contextlib.suppress(RalphError, Cancelled):
             if self._branch.tip:
-                self._branch.look()  # an interrupted agent may have left its own commits there
+                self._branch.look()  # an agent without a wall may have left its own commits there
             drop_landed_work(plan, state)
         moved = []
         with contextlib.suppress(RalphError, Cancelled):

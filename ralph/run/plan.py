@@ -3,15 +3,20 @@
 import os
 import shutil
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ralph import agents, files
 from ralph.agents.base import Agent, Mode
 from ralph.errors import Exit, RalphError
-from ralph.git.command import Git, clean_environment
+from ralph.git.command import Git
 from ralph.git.repository import Repository
 from ralph.prd import lint
+from ralph.process.environment import clean_environment
 from ralph.process.supervisor import MARKER
+from ralph.process.wall.wall import Wall
+from ralph.run.walls import build_wall, require_narrow_network
+from ralph.secrets.sources import learn_secrets
 from ralph.store import config, locks, settings
 from ralph.store.events import Circuit, Purpose
 from ralph.store.project import Project
@@ -39,6 +44,10 @@ class Plan:
     def all_agents(self) -> list[Agent]:
         return self.builders + self.reviewers if self.settings.review else self.builders
 
+    @cached_property
+    def wall(self) -> Wall | None:
+        return build_wall(self.repository, self.settings)
+
     def agents_for(self, purpose: Purpose) -> list[Agent]:
         return self.builders if purpose == Purpose.WORK else self.reviewers
 
@@ -46,6 +55,7 @@ class Plan:
         if pid := locks.live_pid(self.project):
             raise locks.already_running(self.project, pid)
         self.repository.require_identity()
+        wall = self.wall
         if not self.calls_agents or all(story.done for story in self.view.document.stories):
             return
         circuit = self.view.state.circuit
@@ -58,18 +68,21 @@ class Plan:
             )
         for agent in self.all_agents:
             require_installed(agent)
+            if wall and self.settings.allow_hosts:
+                require_narrow_network(agent, wall)
 
     def require_login(self) -> None:
         """For a run that starts out of sight. In a terminal, the first call says the same as soon."""
         agent = self.builders[0]
-        if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(os.environ) is False:
+        if not any(map(os.environ.get, agent.key_variables)) and agent.logged_in(self.project.root) is False:
             raise logged_out(agent)
 
 
 def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = True) -> Plan:
     chosen = settings.load(project.root, project.folder, flags)
-    view = View(project)
     repository = Repository(Git(project.root, clean_environment() | {MARKER: f"{project.key}:git:"}))
+    learn_secrets(repository)
+    view = View(project)
     builders = [agents.load(name, chosen.agent_command) for name in (chosen.agent, chosen.fallback) if name]
     plan = Plan(
         project,
@@ -105,7 +118,9 @@ def plan_for_accepted_work(view: View) -> Plan:
     flags: dict[str, Any] = {}
     if run:
         # Release 0.1.0 recorded no overrides, and ended with failing checks only under --allow-red.
-        earlier = {"allow_red": bool(view.state.red) or None} if run.overrides is None else run.overrides
+        earlier = run.overrides
+        if earlier is None:
+            earlier = {"allow_red": bool(view.state.red) or None}
         given_now = {
             key for key, given in config.gather(project.root, project.folder).items() if not given.is_from_file
         }
@@ -116,13 +131,15 @@ def plan_for_accepted_work(view: View) -> Plan:
 
 def _overrides(chosen: Settings, given: dict[str, config.Given]) -> dict[str, Any]:
     """The settings for checking and landing that no file holds."""
-    keys = ("checks", "setup", "check_timeout", "allow_red", "commit_subject")
+    keys = ("checks", "setup", "check_timeout", "allow_red", "commit_subject", "permissions", "writable", "readable")
     return {key: getattr(chosen, key) for key in keys if key in given and not given[key].is_from_file}
 
 
 def require_installed(agent: Agent) -> None:
     if not shutil.which(agent.program):
         raise RalphError(f"`{agent.program}` is not on PATH. Install it: {agent.install}", Exit.AGENT_UNAVAILABLE)
+    if problem := agent.too_old():
+        raise RalphError(f"`{agent.program}` is too old: {problem}. Update it: {agent.install}", Exit.AGENT_UNAVAILABLE)
 
 
 def logged_out(agent: Agent) -> RalphError:
@@ -130,13 +147,15 @@ def logged_out(agent: Agent) -> RalphError:
 
 
 def reading_mode(agent: Agent, chosen: Settings) -> Mode:
+    """Inside the wall any agent is read-only, since its folder is."""
     if Mode.READ in agent.modes:
         return Mode.READ
-    if chosen.permissions != "full":
+    if chosen.permissions not in agent.modes:
         raise RalphError(
-            f'Ralph cannot keep the agent {agent.name!r} read-only. Set permissions = "full" to run it all the same.'
+            f"Ralph cannot keep the agent {agent.name!r} read-only without its wall. "
+            'Set permissions = "sandbox", or "full" to run it all the same.'
         )
-    return Mode.FULL
+    return Mode(chosen.permissions)
 
 
 def _require_honoured(plan: Plan) -> None:

@@ -7,6 +7,7 @@ from ralph.git.repository import Repository
 from ralph.git.worktree import Worktree
 from ralph.logs import Log, Pruner
 from ralph.process.shell import Shell
+from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
 from ralph.store.project import Project, worktrees_home
 
@@ -47,7 +48,9 @@ class WorkerPool:
             shell.close()
 
 
-def worktrees_of(project: Project, repository: Repository) -> list[Worktree]:
+def worktrees_of(project: Project, repository: Repository, wall: Wall | None = None) -> list[Worktree]:
     namesakes = worktrees_home().glob(f"{project.name}-{'[0-9a-f]' * 10}-*")
-    worktrees = (Worktree(repository.git, repository.common_dir, path) for path in sorted(namesakes))
+    worktrees = (
+        Worktree(repository.git, repository.common_dir, path, repository.config, wall) for path in sorted(namesakes)
+    )
     return [worktree for worktree in worktrees if worktree.path.name.startswith(project.key) or worktree.is_orphaned()]

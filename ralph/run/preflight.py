@@ -1,11 +1,9 @@
-"""Before the first call: do the checks pass, and will the sandbox work for this project?"""
+"""Before the first call: do setup and the checks work, inside the wall?"""
 
 import asyncio
-import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from ralph import ecosystems
-from ralph.agents.base import Mode, Sandbox
 from ralph.build.extras import folders_of, is_in_output
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
@@ -15,7 +13,7 @@ from ralph.git.branch import Branch
 from ralph.git.command import locked
 from ralph.git.repository import within
 from ralph.logs import PREFLIGHT, RAW, READABLE
-from ralph.process import sandbox
+from ralph.process.wall import advice
 from ralph.run.checker import Checker
 from ralph.run.plan import Plan
 from ralph.run.pool import WorkerPool
@@ -52,24 +50,22 @@ class Preflight:
         same_checks = (known.configured, known.proposed) == (required.configured, required.proposed)
         return tip != state.verified_tip or not same_checks
 
-    async def run(self, required: RequiredChecks, calls_agents: bool, stop: Callable[[], bool]) -> Sandbox:
-        """Returns what the agents' sandbox needs on this machine."""
+    async def run(self, required: RequiredChecks, calls_agents: bool, stop: Callable[[], bool]) -> None:
         tip = self._starting_point()
         await asyncio.to_thread(self._branch.require_unlocked)
         await self._tell_of_uncommitted_changes()
         spec = self._specs.survey(tip, required)
         self._announce(spec)
-        walls = self._probe_sandbox() if calls_agents else None
+        self._tell_of_wall()
         billing = asyncio.create_task(self._tell_of_billing()) if calls_agents else None
         try:
-            await self._check(spec, required, walls, stop)
+            await self._check(spec, required, stop)
         finally:
             if billing:
                 await billing
         if tip != self._branch.tip and not await asyncio.to_thread(self._branch.advance, tip):
             raise RalphError(f"{self._branch.name} moved during the preflight. Run the same command again.")
         self._store.record(e.RunReady(tip=tip, target=self._repository.current_branch()))
-        return self._sandbox(walls)
 
     def _starting_point(self) -> str:
         git = self._repository.git
@@ -104,29 +100,20 @@ class Preflight:
         else:
             self._store.notice("Checks: none found. Until there is one, stories are shown as unchecked.")
 
-    async def _check(
-        self, spec: CheckSpec, required: RequiredChecks, walls: sandbox.Walls | None, stop: Callable[[], bool]
-    ) -> None:
+    async def _check(self, spec: CheckSpec, required: RequiredChecks, stop: Callable[[], bool]) -> None:
         for suffix in (READABLE, RAW):
             (self._plan.project.logs / (PREFLIGHT + suffix)).unlink(missing_ok=True)
-        confined = spec.model_copy(update={"walls": walls}) if walls and spec.checks else None
         with self._pool.worker(PREFLIGHT, "", stop) as worker:
-            if confined and self._plan.settings.jobs > 1 and not self._plan.settings.serial_checks:
-                with self._pool.worker(PREFLIGHT, "", stop) as second:  # both at once, at no cost in time
-                    outside, inside = await _both(self._checker.run(spec, worker), self._checker.run(confined, second))
-                self._judge(outside, required)
-            else:
-                outside = await self._checker.run(spec, worker)
-                self._judge(outside, required)
-                inside = await self._checker.run(confined, worker) if confined else outside
-        self._compare(outside, inside)
+            results = await self._checker.run(spec, worker)
+        self._require_room_in_the_wall(results)
+        self._judge(results, required)
 
     def _judge(self, results: Results, required: RequiredChecks) -> None:
         if failure := results.setup_failure:
-            if (lock := self._repository.common_dir / "config.lock").exists():  # submodules and husky write settings
+            if (lock := self._repository.common_dir / "config.lock").exists():  # submodules write settings
                 raise RalphError(locked(lock), Exit.STORIES_LEFT)
             raise RalphError(
-                f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._lacking()}"
+                f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._hints()}"
                 "Fix it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none)."
             )
         stopping = [result for result in results.checks if result.command in required.after(results).stopping]
@@ -145,9 +132,12 @@ class Preflight:
         remembered = " It has passed for this project before, so it stays required." if has_passed else ""
         return RalphError(
             f"The checks fail before any story has begun: {failure.summary}.{remembered}\n{failure.output}\n"
-            f"{self._lacking()}Ways forward: fix it and commit (on {self._branch.name}, if that has stories "
+            f"{self._hints()}Ways forward: fix it and commit (on {self._branch.name}, if that has stories "
             "already); set `checks` or `setup` in ralph.toml; or start with --allow-red to have a story fix it."
         )
+
+    def _hints(self) -> str:
+        return self._lacking() + (f"{advice.IN_GENERAL}\n" if self._specs.wall else "")
 
     def _lacking(self) -> str:
         root = self._repository.root
@@ -166,53 +156,31 @@ class Preflight:
             "Name those that are needed in .worktreeinclude.\n"
         )
 
-    def _probe_sandbox(self) -> sandbox.Walls | None:
-        is_wanted = self._store.state.permissions == Mode.SANDBOX
-        if not (is_wanted and any(agent.needs_sandbox_probe for agent in self._plan.builders)):
-            return None
-        walls = sandbox.probe()
-        if walls.problem:
-            self._do_without_sandbox(walls.problem)
-            return None
-        return walls
+    def _require_room_in_the_wall(self, results: Results) -> None:
+        """Also for a check that may fail, since no story could mend it."""
+        wall = self._specs.wall
+        for result in (*results.setup, *results.checks):
+            if wall and result.failed and (setting := advice.setting_for(result.output, wall)):
+                raise RalphError(
+                    f"Ralph's wall is in the way: {result.summary}.\n{result.output}\n"
+                    f"If it should have that access, add {setting} to ralph.toml. The agent then has it too."
+                )
 
-    def _compare(self, outside: Results, inside: Results) -> None:
-        passed_inside = [result.command for result in inside.checks if result.passed]
-        for result in outside.checks:
-            if result.passed and result.command not in passed_inside:
-                problem = "it may need a local service, the network or a folder outside the worktree"
-                self._do_without_sandbox(f"`{result.command}` passes outside it but not inside ({problem})")
-                return
-
-    def _do_without_sandbox(self, why: str) -> None:
-        self._store.record(e.PermissionsNarrowed(permissions=Mode.EDITS))
-        self._store.notice(f'Running as permissions = "edits", without the sandbox: {why}.')
-
-    def _sandbox(self, walls: sandbox.Walls | None) -> Sandbox:
-        if self._store.state.permissions != Mode.SANDBOX:
-            return Sandbox()
-        git_dir = self._repository.own_dir
-        return Sandbox(
-            writable=sandbox.package_caches(),
-            read_only=[path for path in (git_dir / "index", git_dir / "HEAD") if path.exists()],
-            hosts=self._plan.settings.allow_hosts,
-            masked_proc=bool(walls and walls.masked_proc),
-        )
+    def _tell_of_wall(self) -> None:
+        wall = self._specs.wall
+        if wall and self._plan.settings.allow_hosts and not wall.nests:
+            self._store.notice(
+                "For allow_hosts, the agent runs in its own sandbox, which cannot start inside Ralph's wall here. "
+                "Setup, checks and hooks stay inside the wall."
+            )
 
     async def _tell_of_billing(self) -> None:
         for agent in {agent.name: agent for agent in self._plan.all_agents}.values():
-            if not await asyncio.to_thread(agent.bills_per_token, os.environ):
+            if not await asyncio.to_thread(agent.bills_per_token, self._repository.root):
                 continue
             cap = "It reports no cost."
             if agent.reports_cost:
                 if not self._store.state.story_cost_cap:
                     self._store.record(e.StoryCostCapped(dollars=API_KEY_STORY_CAP))
                 cap = f"A story is parked at {money(self._store.state.story_cost_cap)}."
-            self._store.notice(f"{agent.name} has an API key, so this run is billed per token. {cap}")
-
-
-async def _both(first: Awaitable[Results], second: Awaitable[Results]) -> tuple[Results, Results]:
-    """Neither is left running when the other fails."""
-    tasks = asyncio.ensure_future(first), asyncio.ensure_future(second)
-    await asyncio.gather(*tasks, return_exceptions=True)
-    return tasks[0].result(), tasks[1].result()
+            self._store.notice(f"{agent.name} uses no subscription, so this run is billed per token. {cap}")

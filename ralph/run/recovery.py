@@ -40,7 +40,7 @@ def drop_landed_work(plan: Plan, state: State) -> None:
 
 
 async def _save_stranded_work(plan: Plan, store: EventStore, builder: Builder) -> None:
-    for worktree in worktrees_of(plan.project, plan.repository):
+    for worktree in worktrees_of(plan.project, plan.repository, plan.wall):
         agent_worktree = AgentWorktree(worktree)
         if lease := agent_worktree.lease():
             aside = builder.aside(lease.story)

@@ -10,13 +10,15 @@ from ralph.checks.required import RequiredChecks
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.git.repository import Repository
+from ralph.process.wall.wall import Wall
 from ralph.store.settings import Settings
 
 
 class Specs:
-    def __init__(self, repository: Repository, settings: Settings, project: str) -> None:
+    def __init__(self, repository: Repository, settings: Settings, project: str, wall: Wall | None) -> None:
         self._repository = repository
         self._settings = settings
+        self.wall = wall
         self._variables = {"RALPH_PROJECT": project, **repository.no_push_variables()}
         # A commit that is checked is soon built on, so what was read of it is kept for a while.
         self._files = functools.lru_cache(2 * settings.jobs)(functools.partial(CommitFiles, repository.git))
@@ -25,6 +27,8 @@ class Specs:
         return RoomSpec(
             repository=self._repository.root,
             common_dir=self._repository.common_dir,
+            git_config=self._repository.config,
+            wall=self.wall,
             commit=commit,
             included=self._repository.included,
             setup=self.setup(commit) if with_setup else [],

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ralph.agents.base import Mode
 from ralph.checks.required import RequiredChecks
-from ralph.model import Model
+from ralph.model import Model, Prose
 
 
 class Outcome(StrEnum):
@@ -105,10 +105,6 @@ class ChecksChanged(Event):
     required: RequiredChecks
 
 
-class PermissionsNarrowed(Event):
-    permissions: Mode
-
-
 class StoryCostCapped(Event):
     dollars: float
 
@@ -121,25 +117,25 @@ class FallbackDropped(Event):
 
 class RunEnded(Event):
     status: RunStatus
-    reason: str = ""
+    reason: Prose = ""
     red: list[str] = []
     """The checks whose failure keeps the project from being complete."""
     moved_refs: list[str] = []
 
 
 class Notice(Event):
-    text: str
+    text: Prose
 
 
 class Waiting(Event):
     until: float | None
     """None ends the wait."""
-    reason: str = ""
+    reason: Prose = ""
 
 
 class CircuitChanged(Event):
     state: Circuit
-    reason: str = ""
+    reason: Prose = ""
     until: float | None = None
     """The end of the cool-down. Without one, only a person closes the circuit."""
     log: str = ""
@@ -150,7 +146,7 @@ class StoryEvent(Event):
 
 
 class AttemptStarted(StoryEvent):
-    title: str
+    title: Prose
     worker: int
     log: str
 
@@ -174,9 +170,9 @@ class CallEnded(StoryEvent):
 class WorkSaved(StoryEvent):
     ref: str
     base: str
-    claim: dict[str, str] | None = None
+    claim: dict[str, Prose] | None = None
     """The agent's status block, if it said COMPLETE: no call is then needed to go on."""
-    left_out: list[str] = []
+    left_out: list[Prose] = []
     had_conflict: bool = False
     """Release 0.1.0 recorded this in place of Conflicted."""
 
@@ -187,24 +183,24 @@ class Conflicted(StoryEvent):
     paths: list[str]
     ref: str
     """Holds the story's side."""
-    landed: str
+    landed: Prose
     """The commits on the other side, a line each."""
 
 
 class WorkAccepted(StoryEvent):
     """What a person's `accept` has covered."""
 
-    findings: list[str]
+    findings: list[Prose]
 
 
 class Landing(StoryEvent):
     """Written before the branch moves, so that a crash after the move loses nothing."""
 
     commit: str
-    checks: list[str]
+    checks: list[Prose]
     """Those that passed."""
     files: list[str]
-    notes: str
+    notes: Prose
     review: str = ""
     failing: list[str] = []
     """Commands that fail on this commit through no fault of the story's."""
@@ -220,8 +216,8 @@ class Landed(StoryEvent):
 
 class AttemptEnded(StoryEvent):
     outcome: Outcome
-    reason: str = ""
-    feedback: str = ""
+    reason: Prose = ""
+    feedback: Prose = ""
     """For the story's next prompt."""
     progress: bool = False
 
@@ -238,7 +234,7 @@ class AttemptEnded(StoryEvent):
 
 class Parked(StoryEvent):
     kind: ParkKind
-    reason: str
+    reason: Prose
 
 
 class Reopened(StoryEvent):
@@ -270,7 +266,7 @@ class Reset(Request):
 
 
 class Hint(Request):
-    text: str
+    text: Prose
     story: str | None = None
 
 

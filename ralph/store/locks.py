@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph.errors import RalphError
-from ralph.store.project import Project, digest, state_home
+from ralph.store.project import Project, digest, make_state_home, state_home
 
 
 @contextmanager
@@ -68,6 +68,7 @@ def _branch_locks(root: Path) -> Path:
 @contextmanager
 def _hold(path: Path, project: Project, branch: str = "") -> Iterator[dict[str, Any] | None]:
     """Yields None with the lock held, or else what is known of its holder."""
+    make_state_home()
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         for _ in range(20):  # a reader takes the lock for an instant to see whether it is free

@@ -24,6 +24,16 @@ def state_home() -> Path:
     return platformdirs.user_state_path("ralph").resolve()
 
 
+def make_state_home() -> Path:
+    """It holds copies of .env files."""
+    files.make_private(state_home())
+    return state_home()
+
+
+def stand_ins_home() -> Path:
+    return state_home() / "agents"
+
+
 def worktrees_home() -> Path:
     return state_home() / "worktrees"
 
@@ -123,7 +133,7 @@ class Project:
         return ["ralph.toml", *(path.relative_to(self.root).as_posix() for path in inside)]
 
     def make_runtime(self) -> None:
-        self.logs.mkdir(parents=True, exist_ok=True)
+        files.make_private(self.logs)
         ignore = self.runtime / ".gitignore"
         present = files.read_text(ignore).splitlines() if ignore.exists() else []
         if missing := [line for line in (RUNTIME_FILES if self.owns_folder else "*") if line not in present]:

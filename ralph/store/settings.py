@@ -51,13 +51,15 @@ class Settings(Model):
     tools: Texts | None = Field(default=None, description="Claude's tools. Default: six, and Skill where skills exist.")
 
     permissions: Literal["sandbox", "edits", "full"] = Field(
-        default="sandbox", description="What the agent may do: `sandbox`, `edits` or `full`."
+        default="sandbox", description="`sandbox` is the [wall](safety.md). `edits` and `full` have none."
     )
+    writable: Texts = Field(default=[], description="Further paths that the wall opens, such as `~/.my-tool`.")
+    readable: Texts = Field(default=[], description="Hidden paths and sockets that it shows, such as `~/.aws`.")
     allow: Texts = Field(default=[], description="More permission rules, such as `Bash(docker compose *)`.")
-    allow_hosts: Texts = Field(default=[], description="The only hosts that the sandbox may reach. Default: all.")
+    allow_hosts: Texts = Field(default=[], description="The only hosts that an agent's shell may reach. Default: all.")
     protect: Texts = Field(default=[], description="Paths, as in .gitignore, where the agent's changes are undone.")
     allow_files: Texts = Field(
-        default=[], description="Symlinks, large or secret-like files, and files of setup's, that may be committed."
+        default=[], description="Files that may be committed though they are large, secret, setup's or links out."
     )
     allow_test_changes: bool = Field(
         default=False, description="Let stories delete or skip tests and rewrite check scripts."

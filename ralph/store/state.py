@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
-from ralph.agents.base import Mode
 from ralph.checks.required import RequiredChecks
 from ralph.store import events as e
 from ralph.store.events import Circuit, Outcome, ParkKind
@@ -31,7 +30,6 @@ class State:
         self.required = RequiredChecks()
         self.red: list[str] = []
         """The checks that keep the project from being complete."""
-        self.permissions = Mode.SANDBOX
         self.story_cost_cap: float | None = None
         self.dropped_fallbacks: set[str] = set()
         self.waiting: e.Waiting | None = None
@@ -79,8 +77,6 @@ class State:
                 self.required = event.required
                 self._has_checks_event = True
                 self.red = event.required.blocking
-            case e.PermissionsNarrowed():
-                self.permissions = event.permissions
             case e.StoryCostCapped():
                 self.story_cost_cap = event.dollars
             case e.FallbackDropped():
@@ -105,7 +101,6 @@ class State:
         self.ended = self.stop = self.waiting = None
         self.ready = False
         self.run_spend = Spend()
-        self.permissions = event.permissions
         self.story_cost_cap = event.story_cost_cap
         self.dropped_fallbacks = set()
 

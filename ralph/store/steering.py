@@ -8,7 +8,7 @@ from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
 from ralph.store.journal import Journal
 from ralph.store.status_models import StoryState
-from ralph.store.view import View
+from ralph.store.view import View, learn_secrets_of
 
 MAX_HINT_BYTES = 1000
 _PARKED = (StoryState.PARKED, StoryState.BLOCKED)
@@ -30,6 +30,9 @@ def send(view: View, request: e.Request) -> str:
     project = view.project
     if isinstance(request, e.Stop) and not view.live:
         return f"{project.name} is not running."
+    if isinstance(request, e.Hint):
+        learn_secrets_of(project)
+        request = e.Hint(text=request.text, story=request.story)  # which masks them
     answer = _answer(view, request)
     project.make_runtime()
     Journal(project.journal).append(request, durable=True)

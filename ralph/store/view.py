@@ -56,6 +56,21 @@ class View:
         return files.signature(self.project.last_good) or files.signature(self.project.prd)
 
 
+def masked_view(project: Project) -> View:
+    """For what may be passed on. Text that was stored before a value became a secret is masked too."""
+    learn_secrets_of(project)
+    return View(project)
+
+
+def learn_secrets_of(project: Project) -> None:
+    # Imported here, because `ralph status` has no need of them.
+    from ralph.git.command import Git
+    from ralph.git.repository import Repository
+    from ralph.secrets.sources import learn_secrets
+
+    learn_secrets(Repository(Git(project.root)))
+
+
 def glance(project: Project) -> Glance:
     """For lists of many projects: status.json if it is up to date, and no failure for one bad PRD."""
     if saved := _saved_status(project):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ralph import files
 from ralph.store import locks
-from ralph.store.project import Project, state_home
+from ralph.store.project import Project, make_state_home
 
 RALPH = (sys.executable, "-P", "-m", "ralph")
 _OF_THE_PANE = ("TERM", "TMUX", "TMUX_PANE", "TERM_PROGRAM", "COLUMNS", "LINES")
@@ -23,8 +23,7 @@ _OF_THE_PANE = ("TERM", "TMUX", "TMUX_PANE", "TERM_PROGRAM", "COLUMNS", "LINES")
 
 def handover(arguments: Sequence[str]) -> list[str]:
     """A command that runs `ralph ARGUMENTS` in this process's folder and environment."""
-    state_home().mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=state_home(), prefix="launch-", delete=False) as file:
+    with tempfile.NamedTemporaryFile("w", dir=make_state_home(), prefix="launch-", delete=False) as file:
         json.dump({"arguments": list(arguments), "folder": str(Path.cwd()), "env": dict(os.environ)}, file)
     return [sys.executable, "-P", "-X", "utf8", __file__, file.name]
 
@@ -32,7 +31,7 @@ def handover(arguments: Sequence[str]) -> list[str]:
 def detach(project: Project, arguments: Sequence[str]) -> tuple[subprocess.Popen[bytes], Path]:
     project.make_runtime()
     output = project.logs / "console.txt"
-    with output.open("wb") as file:
+    with files.open_private(output, "wb") as file:
         command = [*RALPH, *arguments]
         return subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from ralph.logs import PREFLIGHT, RAW, READABLE
+from ralph.redaction import mask_bytes
 from ralph.store.history import AttemptHistory
 from ralph.store.view import View
 from ralph.ui.terminal import echo
@@ -48,7 +49,7 @@ def _print_from(path: Path, offset: int, raw: bool) -> int:
         file.seek(offset)
         while lines := file.readlines(1 << 20):
             if raw and not sys.stdout.isatty():
-                sys.stdout.buffer.writelines(lines)
+                sys.stdout.buffer.writelines(map(mask_bytes, lines))
                 sys.stdout.buffer.flush()
             else:
                 echo(b"".join(lines).decode(errors="replace").removesuffix("\n"))

@@ -16,7 +16,7 @@ def test_pause_waits_for_the_call_in_flight_and_resume_goes_on(world):
 
 
 def test_a_pause_during_setup_holds_the_call_back(world):
-    setup = 'test -z "$RALPH_STORY_ID" || { touch "$HOME/busy"; until [ -e "$HOME/go" ]; do sleep 0.05; done; }'
+    setup = 'test -z "$RALPH_STORY_ID" || { touch "$NOTES/busy"; until [ -e "$NOTES/go" ]; do sleep 0.05; done; }'
     world.project(setup=[setup]).spawn_until_busy()
     world.ralph("pause", "p")
     until(lambda: "Asked to pause" in world.output())

@@ -3,11 +3,8 @@ import shlex
 import sys
 import time
 
-import pytest
-
-from ralph.process import sandbox
 from tests.support.model_server import anthropic_error
-from tests.support.world import COMPLETE, WORK, block, need, story, until
+from tests.support.world import COMPLETE, WORK, block, story, until
 
 DONE = {"text": COMPLETE}
 
@@ -22,11 +19,6 @@ def tools(turn):
 
 def tool_results(server):
     return json.dumps(server.turns[-1]["messages"])
-
-
-@pytest.fixture
-def sandboxed():
-    need(not sandbox.probe().problem, "a working bubblewrap and socat")
 
 
 def test_new_convert_and_start_in_tmux_end_with_a_branch_of_checked_commits(world, real, tmux):
@@ -66,7 +58,7 @@ def test_new_convert_and_start_in_tmux_end_with_a_branch_of_checked_commits(worl
     assert world.status()["cost_usd"] > 0
 
 
-def test_by_default_a_command_cannot_reach_the_home_folder_the_checkout_or_the_remote(world, real, sandboxed):
+def test_by_default_a_command_cannot_reach_the_home_folder_the_checkout_or_the_remote(world, real):
     world.project()
     precious = world.write(world.home / "precious.txt", "mine")
     # In a cache, where the sandbox lets a push write.

@@ -93,9 +93,9 @@ def test_one_storys_leftovers_reach_no_other_storys_agent_or_checks(world):
 
 @pytest.mark.parametrize(("hook", "setups"), [("pre-push", 2), ("pre-commit", 3)])
 def test_setup_runs_for_the_agent_for_the_checks_and_for_commit_hooks_if_there_are_any(world, hook, setups):
-    world.project(setup=['echo $RALPH_STORY_ID >> "$HOME/setups"']).hook(hook, "true")
+    world.project(setup=['echo $RALPH_STORY_ID >> "$NOTES/setups"']).hook(hook, "true")
     world.start()
-    assert (world.home / "setups").read_text().split() == ["A"] * setups
+    assert (world.notes / "setups").read_text().split() == ["A"] * setups
 
 
 def test_cargo_keeps_compiled_dependencies_but_nothing_that_the_project_made(world):

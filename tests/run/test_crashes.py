@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.world import BRANCH, HELD, SUPPORT, WORK, World, act, story, until
 
-STUBBORN = act('trap "" INT TERM HUP; echo half > half.txt; touch "$HOME/busy"; sleep 600')
+STUBBORN = act('trap "" INT TERM HUP; echo half > half.txt; touch "$NOTES/busy"; sleep 600')
 DETACHED = f"{sys.executable} -c \"import subprocess as s; s.Popen(['sleep', '600'], start_new_session=True)\""
 STRIPES = 4
 
@@ -30,7 +30,7 @@ def test_misfortune_at_each_step_after_the_answer_loses_and_repeats_nothing(tmp_
         (folder := tmp_path / str(step)).mkdir()
         # Only the first call does the work, so a run that lost it could not land it.
         world = World(folder).project(
-            permissions="edits", acts={"A": [act(f'{WORK}; touch "$HOME/answered"'), act("")]}
+            permissions="edits", acts={"A": [act(f'{WORK}; touch "$NOTES/answered"'), act("")]}
         )
         world.start(code=None, command=[sys.executable, SUPPORT / "misfortune.py", kind, str(step)])
         if world.code == 0:
@@ -170,6 +170,6 @@ def test_a_closed_output_does_not_end_the_run(world):
 
 
 def test_idle_sleep_is_held_off_for_the_length_of_the_run(world):
-    world.program("caffeinate", "sh -c 'touch \"$HOME/held\"; exec cat' --")
-    world.project(acts={"A": [act(f'test -e "$HOME/held" && {WORK}')]}).start()
+    world.program("caffeinate", "sh -c 'touch \"$NOTES/held\"; exec cat' --")
+    world.project(acts={"A": [act(f'test -e "$NOTES/held" && {WORK}')]}).start()
     assert world.landed() == ["A"] and not world.survivors()

@@ -165,12 +165,12 @@ def test_clean_removes_worktrees_and_keeps_parked_work(world):
 
 def test_hooks_have_a_branch_sweep_up_nothing_and_run_from_an_ignored_folder(world):
     world.project(setup=["touch made-by-setup"], files={".gitignore": ".husky/\n"})
-    hook = '#!/bin/sh -e\ngit add -A\ngit symbolic-ref --short HEAD > "$HOME/branch"\n'
+    hook = '#!/bin/sh -e\ngit add -A\ngit symbolic-ref --short HEAD > "$NOTES/branch"\n'
     world.write(".husky/_/pre-commit", hook).chmod(0o755)
     world.git("config", "core.hooksPath", ".husky/_")
     world.start()
 
-    assert (world.home / "branch").read_text().startswith(BRANCH)
+    assert (world.notes / "branch").read_text().startswith(BRANCH)
     assert world.git("diff", "--name-only", "main", BRANCH) == "work/A.txt"
     assert world.git("branch", "--format=%(refname:short)").split() == ["main", BRANCH]
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.world import BRANCH, HELD, WORK, act, until
 
-STALL = "sh -c 'touch \"$HOME/busy\"; exec sleep 600'"
+STALL = "sh -c 'touch \"$NOTES/busy\"; exec sleep 600'"
 
 
 def branches(world):
@@ -44,7 +44,7 @@ def test_stop_now_ends_a_run_that_has_stalled_while_saving_and_the_work_is_kept(
 
 
 def test_a_signal_does_not_leave_the_users_checkout_half_merged(world):
-    slow = """sh -c 'case $PWD in *repo) touch ~/busy; until [ -e ~/go ]; do sleep 0.05; done; esac; cat'"""
+    slow = """sh -c 'case $PWD in *repo) touch $NOTES/busy; until [ -e $NOTES/go ]; do sleep 0.05; done; esac; cat'"""
     world.project(files={".gitattributes": "*.bin filter=slow\n"}, acts={"A": [act("touch a.txt; echo x > b.bin")]})
     world.git("checkout", "-qb", BRANCH)
     world.git("config", "filter.slow.smudge", slow)

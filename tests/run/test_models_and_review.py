@@ -61,7 +61,7 @@ def test_the_fallback_works_while_the_first_agent_waits(world):
 
 
 def test_a_logged_out_fallback_is_dropped_also_when_two_workers_find_that_out(world):
-    both_started = 'touch "$HOME/$RALPH_STORY_ID"; until [ -e "$HOME/A" -a -e "$HOME/B" ]; do sleep 0.03; done'
+    both_started = 'touch "$NOTES/$RALPH_STORY_ID"; until [ -e "$NOTES/A" -a -e "$NOTES/B" ]; do sleep 0.03; done'
     command = f"{both_started}; echo 'Not logged in' >&2; exit 1"
     acts = {"*": [limit(time.time() + 3600)]}
     world.project("A", "B", fallback="command", agent_command=command, permissions="full", jobs=2, acts=acts).spawn()

@@ -2,11 +2,11 @@
 
 from tests.support.world import BRANCH, BROKEN, WORK, act, after, after_landing, mark, story
 
-LOGGING_CHECK = 'git rev-parse HEAD^{tree} >> "$HOME/checked"; '
+LOGGING_CHECK = 'git rev-parse HEAD^{tree} >> "$NOTES/checked"; '
 
 
 def checked_trees(world):
-    return (world.home / "checked").read_text().split()
+    return (world.notes / "checked").read_text().split()
 
 
 def test_a_story_starts_as_soon_as_its_dependencies_land_and_no_tree_is_checked_twice(world):
@@ -20,7 +20,7 @@ def test_a_story_starts_as_soon_as_its_dependencies_land_and_no_tree_is_checked_
 
 
 def test_no_two_stories_have_the_same_worker_number_at_once(world):
-    hold = 'mkdir "$HOME/database-$RALPH_WORKER" && sleep 0.1 && rmdir "$HOME/database-$RALPH_WORKER"'
+    hold = 'mkdir "$NOTES/database-$RALPH_WORKER" && sleep 0.1 && rmdir "$NOTES/database-$RALPH_WORKER"'
     world.project(*"ABCDEF", setup=[hold], checks=[hold], permissions="edits", acts={"*": [act(f"{hold} && {WORK}")]})
     output = world.start("--jobs", "2")
 
@@ -64,7 +64,7 @@ def test_a_failure_only_in_combination_is_explained_and_is_no_failed_attempt(wor
 
 
 def test_serial_checks_never_overlap(world):
-    check = 'mkdir "$HOME/port" && sleep 0.15 && rmdir "$HOME/port"'
+    check = 'mkdir "$NOTES/port" && sleep 0.15 && rmdir "$NOTES/port"'
     world.project(*"ABCD", checks=[check], serial_checks=True, permissions="edits").hook("pre-commit", check)
     world.start("--jobs", "4")
     assert len(world.calls()) == 4

@@ -185,7 +185,7 @@ def test_a_second_start_is_refused_with_the_pid(world):
 
 
 def test_several_projects_run_at_once_each_on_its_branch(world):
-    meet = 'touch "$HOME/$RALPH_PROJECT"; until [ -e "$HOME/p" -a -e "$HOME/q" ]; do sleep 0.05; done; '
+    meet = 'touch "$NOTES/$RALPH_PROJECT"; until [ -e "$NOTES/p" -a -e "$NOTES/q" ]; do sleep 0.05; done; '
     other = {"projects/q/prd.json": json.dumps({"userStories": [story("Q")]})}
     world.project(files=other, acts={"*": [act(meet + WORK)]})
     world.ralph("new", "draft")

@@ -18,6 +18,8 @@ def emit(**event):
 
 
 def main():
+    if ARGUMENTS == ["--version"]:
+        return print(f"{os.environ.get('CLAUDE_VERSION', '2.1.358')} (Claude Code)")
     if ARGUMENTS[:1] == ["auth"]:
         return emit(loggedIn="LOGGED_OUT" not in os.environ, authMethod="oauth_token")
     prompt = sys.stdin.buffer.read().decode()
@@ -26,11 +28,11 @@ def main():
     with open(f"{FOLDER}/script.json", encoding="utf-8") as file:
         script = json.load(file)
     acts = script.get(role) or script["*"]
-    with open(f"{FOLDER}/count-{role.encode().hex()}", "ab") as counter:
+    with open(f"{FOLDER}/notes/count-{role.encode().hex()}", "ab") as counter:
         act = acts[min(counter.tell(), len(acts) - 1)]
         counter.write(b".")
     call = {"role": role, "at": time.time(), "prompt": prompt, "argv": ARGUMENTS, "env": dict(os.environ)}
-    with open(f"{FOLDER}/calls.jsonl", "ab", buffering=0) as calls:
+    with open(f"{FOLDER}/notes/calls.jsonl", "ab", buffering=0) as calls:
         calls.write(json.dumps(call).encode() + b"\n")
     for event in act["events"]:
         emit(**event)

@@ -12,7 +12,7 @@ import sys
 from ralph.cli.main import main
 
 KIND, STEP = sys.argv.pop(1), int(sys.argv.pop(1))
-ANSWERED = os.path.expanduser("~/answered")
+ANSWERED = os.path.expandvars("$NOTES/answered")
 steps = 0
 
 

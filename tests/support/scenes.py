@@ -17,7 +17,7 @@ TITLES = [
     "Document the alert rules",
 ]
 NEEDS = {3: [2], 5: [3], 6: [1], 7: [6], 8: [7], 9: [4, 5]}
-WAIT = 'touch "$HOME/busy-$RALPH_STORY_ID"; until [ -e "$HOME/go" ]; do sleep 0.2; done'
+WAIT = 'touch "$NOTES/busy-$RALPH_STORY_ID"; until [ -e "$NOTES/go" ]; do sleep 0.2; done'
 
 
 def working(words, *tools):
@@ -61,7 +61,7 @@ def stage(world, scene, name="signals"):
     world.prd = world.repo / "projects" / name / "prd.json"
     run = world.spawn("start", name)
     if scene == "running":
-        until(lambda: len(list(world.home.glob("busy-*"))) == 2)
+        until(lambda: len(list(world.notes.glob("busy-*"))) == 2)
     elif scene == "waiting":
         until(lambda: world.saved_status()["status"] == "waiting")
     else:

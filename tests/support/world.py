@@ -45,16 +45,16 @@ CRASH = act("echo 'TypeError: boom' >&2", None, exit=1)
 OUTAGE = act("", "API Error: 529 Overloaded", error="server_error", api_error_status=529, exit=1, cost=0)
 BLOCKED = act("echo begun > begun.txt", block("BLOCKED", recommendation="Provide the deploy key"))
 # Leaves half of its work, says so, and waits until the test lets it go on.
-HELD = act(f'echo half > half.txt; touch "$HOME/busy"; until [ -e "$HOME/go" ]; do sleep 0.05; done; {WORK}')
+HELD = act(f'echo half > half.txt; touch "$NOTES/busy"; until [ -e "$NOTES/go" ]; do sleep 0.05; done; {WORK}')
 
 
 def after(name):
     """For an act: waits until another has come to `mark(name)`."""
-    return f'until [ -e "$HOME/{name}" ]; do sleep 0.03; done; '
+    return f'until [ -e "$NOTES/{name}" ]; do sleep 0.03; done; '
 
 
 def mark(name):
-    return f'touch "$HOME/{name}"; '
+    return f'touch "$NOTES/{name}"; '
 
 
 def after_landing(name):
@@ -91,7 +91,12 @@ class World:
         self.folder = folder.resolve()
         self.repo, self.home = self.folder / "my repo", self.folder / "home"
         self.prd = self.repo / "projects/p/prd.json"
+        self.notes = self.folder / "notes"
+        """Where a test and what runs inside the wall can signal to each other."""
+        self.notes.mkdir(exist_ok=True)
         self.env = {
+            "NOTES": str(self.notes),
+            "RALPH_WRITABLE": str(self.notes),
             "PATH": f"{self.folder}/bin:{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
@@ -193,11 +198,11 @@ class World:
 
     def spawn_until_busy(self, *args, **options):
         process = self.spawn(*args, **options)
-        until((self.home / "busy").exists)
+        until((self.notes / "busy").exists)
         return process
 
     def let_go(self):
-        (self.home / "go").touch()
+        (self.notes / "go").touch()
 
     def output(self):
         return (self.folder / "output.txt").read_text()
@@ -224,7 +229,7 @@ class World:
         return [json.loads(line) for line in lines if f'"event": "{kind}"' in line and line.endswith("}\n")]
 
     def calls(self, role=None):
-        path = self.folder / "calls.jsonl"
+        path = self.notes / "calls.jsonl"
         calls = [SimpleNamespace(**json.loads(line)) for line in path.open()] if path.exists() else []
         return [call for call in calls if role in (None, call.role)]
 

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 from ralph.errors import RalphError
-from ralph.git.command import Git, clean_environment
+from ralph.git.command import Git
+from ralph.process.environment import clean_environment
 from ralph.store.view import View
 from ralph.text import clip, one_line
 from ralph.ui.report import facts, plain
@@ -42,7 +43,10 @@ def open_pull_request(view: View, remote: str, base: str | None, draft: bool) ->
 
     # Asked before the push, so that nothing is published when gh cannot go on.
     existing = json.loads(run("gh", "pr", "list", f"--head={branch}", "--state=open", "--json=url") or "[]")
-    run("git", "push", "--set-upstream", remote, f"refs/heads/{branch}:refs/heads/{branch}")
+    # A pre-push hook would run the agent's code with the user's keys. Git LFS has its work done by name.
+    if git.ask("grep", "--quiet", "filter=lfs", f"refs/heads/{branch}", "--", ":(glob)**/.gitattributes") is not None:
+        run("git", "lfs", "push", remote, f"refs/heads/{branch}")
+    run("git", "push", "--no-verify", "--set-upstream", remote, f"refs/heads/{branch}:refs/heads/{branch}")
     body = clip(plain.markdown(facts.gather(view)), MAX_BODY_BYTES)
     if existing:
         run("gh", "pr", "edit", existing[0]["url"], "--body-file=-", stdin=body)

@@ -1,0 +1,69 @@
+"""The folder where an agent CLI keeps its login, its own records, and what the user has set up for it."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ralph.files import read_if_there
+from ralph.process.wall.places import xdg_folder
+from ralph.process.wall.rules import Access, Rules
+
+_RECORDS = re.compile(r"sqlite|\.db\b|lock|tmp|cache|\blogs?\b|session|snapshot|history|state|migration|_id$")
+_WRITTEN_BY_HAND = re.compile(r"\.(md|sh|bash|zsh|py|[cm]?[jt]s|toml)$")
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+    logins: Sequence[str]
+    """Its files with credentials. A refresh rewrites them, and no other command may read them."""
+    records: Sequence[str] = ()
+    """What the CLI writes there as it runs, beyond what is plainly named so. All else is the user's."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """What the user's next session would obey, each with a content that says nothing. A folder ends with a slash."""
+    variable: tuple[str, str] | None = None
+    """The one that moves the folder, and what it then names, from the folder."""
+    beside: Mapping[str, Path] = field(default_factory=dict)
+    """What the CLI then looks for in another place too, by its way from the folder."""
+    needs: Rules = field(default_factory=dict)
+    """Other places."""
+    made: Sequence[Path] = ()
+    """Folders that it does not start without."""
+
+    def users_entries(self) -> list[Path]:
+        return [path for path in self.folder.iterdir() if not self._is_record(path.name)]
+
+    def _is_record(self, name: str) -> bool:
+        if name in self.records or name.lstrip(".").startswith(tuple(login.lstrip(".") for login in self.logins)):
+            return True
+        return bool(_RECORDS.search(name)) and not _WRITTEN_BY_HAND.search(name)
+
+
+def keychain() -> Rules:
+    return {Path.home() / "Library/Keychains": Access.WRITE} if sys.platform == "darwin" else {}
+
+
+def cloud_logins(hints: str) -> Rules:
+    """For a model that is served from a cloud account. `hints` is any text that would name its provider."""
+    home = Path.home()
+    rules: dict[Path, Access] = {}
+    if re.search("bedrock|mantle|_aws", hints, re.IGNORECASE):
+        rules |= dict.fromkeys([home / ".aws", *_named("AWS_SHARED_CREDENTIALS_FILE")], Access.READ)
+        rules |= dict.fromkeys([home / ".aws/sso/cache", home / ".aws/cli/cache"], Access.WRITE)
+    if re.search("vertex|google_cloud", hints, re.IGNORECASE):
+        folders = [home / ".config/gcloud", xdg_folder("CONFIG", ".config") / "gcloud", *_named("CLOUDSDK_CONFIG")]
+        rules |= dict.fromkeys([*folders, *_named("GOOGLE_APPLICATION_CREDENTIALS")], Access.READ)
+    if re.search("foundry", hints, re.IGNORECASE):
+        rules |= dict.fromkeys([home / ".azure", *_named("AZURE_CONFIG_DIR")], Access.WRITE)
+    return rules
+
+
+def text_of(path: Path) -> str:
+    return read_if_there(path).decode(errors="replace")
+
+
+def _named(variable: str) -> list[Path]:
+    return [Path(os.environ[variable])] if os.environ.get(variable) else []

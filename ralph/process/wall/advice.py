@@ -1,0 +1,88 @@
+"""Telling from a failure's words which setting would open the wall for it.
+
+The command is never tried outside to find out: it may be the very one that does harm.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph.process.wall.rules import Access, real
+from ralph.process.wall.wall import Wall
+
+IN_GENERAL = (
+    "It ran inside Ralph's wall. If it works for you outside, add what it writes to `writable` in ralph.toml, and the "
+    "credentials or sockets that it needs to `readable`."
+)
+_REFUSED = re.compile(r"read-only|EROFS|permission ?denied|EACCES|not permitted|EPERM", re.IGNORECASE)
+_MISSING = re.compile(r"no such file|not found|ENOENT|not exist|cannot|can't|unable|refused|failed", re.IGNORECASE)
+# In quotes, or bare.
+_PATH = re.compile(r"""(?<=['"‘`])/[^'"’`\n]+(?=['"’`])|(?:(?<=unix://)|(?<![\w./:-]))(?:~|\$HOME)?/[^\s'"’`:,;()]+""")
+# What tools say when they miss a credential, and do not say where they looked.
+_SYMPTOMS = {
+    r"Host key verification failed|Permission denied \(publickey|Could not open a connection to your auth": (
+        *("~/.ssh", "$SSH_AUTH_SOCK"),
+    ),
+    r"could not read (Username|Password) for": ("~/.git-credentials", "~/.netrc", "~/.config/gh"),
+    r"gh auth login": ("~/.config/gh",),
+    r"Unable to locate credentials|Could not load credentials|config profile .* not be found": ("~/.aws",),
+    r"default credentials": ("~/.config/gcloud",),
+    r"code (E401|E403|E404|ENEEDAUTH)|ERR_PNPM_FETCH_40[134]": ("~/.npmrc",),
+    r"Docker daemon|docker API|Docker environment|working container runtime": ("/var/run/docker.sock",),
+}
+
+
+def setting_for(output: str, wall: Wall) -> str | None:
+    """A line for ralph.toml, if the output shows that the wall was in the way."""
+    to_write, to_read = [], list(_missed_credentials(output, wall))
+    for line in output.splitlines():
+        for path in map(_expanded, _PATH.findall(line)):
+            access = wall.access(path)
+            if access == Access.READ and _REFUSED.search(line) and not _is_closed_anyway(path):
+                to_write.append(_shown(_to_open(path)))
+            elif access in (Access.HIDE, Access.MUTE) and (_REFUSED.search(line) or _MISSING.search(line)):
+                to_read += [_shown(place) for place in _hiding(path, wall)]
+    settings = {"writable": to_write[-1:], "readable": list(dict.fromkeys(to_read))}
+    return " and ".join(f"`{key} = {json.dumps(paths)}`" for key, paths in settings.items() if paths) or None
+
+
+def _missed_credentials(output: str, wall: Wall) -> Iterator[str]:
+    for words, entries in _SYMPTOMS.items():
+        if re.search(words, output):
+            yield from (entry for entry in entries if _hiding(_expanded(entry), wall))
+
+
+def _hiding(path: Path, wall: Wall) -> list[Path]:
+    """The credential or the socket that the path is, or lies in."""
+    if not os.path.exists(path) or wall.access(path) not in (Access.HIDE, Access.MUTE):
+        return []
+    return [next((place for place in wall.paths(Access.HIDE) if real(path).is_relative_to(place)), path)]
+
+
+def _is_closed_anyway(path: Path) -> bool:
+    """To this user. An executable in such a line is the one that complains, or one that may not be run."""
+    if os.path.isfile(path) and os.access(path, os.X_OK):
+        return True
+    return not os.access(_nearest(path), os.W_OK)
+
+
+def _to_open(path: Path) -> Path:
+    """The least that will do: its folder, or the path itself where that folder is the whole home."""
+    folder = _nearest(path if os.path.isdir(path) else path.parent)
+    if folder != Path.home() and len(folder.parts) > 2 and folder.name not in ("share", "state", ".config", ".local"):
+        return folder
+    return path if path == folder else folder / path.relative_to(folder).parts[0]
+
+
+def _nearest(path: Path) -> Path:
+    return next(filter(os.path.exists, (path, *path.parents)), path)
+
+
+def _expanded(entry: str) -> Path:
+    return Path(os.path.expandvars(os.path.expanduser(entry.rstrip("."))))
+
+
+def _shown(path: Path) -> str:
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)

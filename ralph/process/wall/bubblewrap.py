@@ -1,0 +1,31 @@
+"""The wall as mounts, on Linux. The command also gets a process table of its own, so nothing outlives it."""
+
+import os
+from pathlib import Path
+
+from ralph.process.wall.rules import Access, Rules, in_order
+
+
+def command(rules: Rules, nests: bool) -> list[str]:
+    """With `nests`, the command may build a sandbox of its own. It cannot undo these mounts there."""
+    words = ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
+    if nests and os.geteuid() == 0:
+        words += ["--cap-add", "CAP_SETFCAP"]
+    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    # A link cannot be mounted over, and mounting over nothing would make a file there.
+    present = [(path, access) for path, access in in_order(rules) if os.path.lexists(path) and not path.is_symlink()]
+    for path, access in present:
+        words += _mount(path, access)
+    for path, access in present:
+        if access == Access.HIDE and path.is_dir():
+            words += ["--remount-ro", str(path)]  # last, since what shows within it is mounted there
+    return [*words, "--"]
+
+
+def _mount(path: Path, access: Access) -> list[str]:
+    if access == Access.WRITE:
+        return ["--dev-bind-try", str(path), str(path)]
+    if access == Access.READ:
+        return ["--ro-bind-try", str(path), str(path)]
+    # A hidden file reads as empty. Tools that cope with a missing one often fail on one that is refused.
+    return ["--tmpfs", str(path)] if path.is_dir() else ["--dev-bind", os.devnull, str(path)]

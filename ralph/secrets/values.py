@@ -1,0 +1,82 @@
+"""Telling a secret from an ordinary value, by its name and by how it looks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+SHORTEST = 8
+PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\Z)", re.DOTALL)
+# `NAME=value`, `name: value`, `"name": "value"` or `'name' => 'value'`, as most kinds of settings file have them.
+_PAIR = re.compile(
+    r"""(?<![\w-])(?P<name>[A-Za-z_][\w-]{0,80})["']?[ \t]*(?:=>|=|:(?!//))[ \t]*"""
+    r"""(?:"(?P<double>(?:[^"\\\n]|\\.)*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s"'{\[][^\n]*?)(?=[ \t]+\#|\s*$))""",
+    re.MULTILINE,
+)
+_SECRET_WORD = r"(api|access|secret|private|master)?key|\w*(token|secret|password|passphrase)|passwd|pass|pwd|pat|auth"
+_SECRET_NAME = re.compile(
+    rf"(^|_)({_SECRET_WORD}|credential|salt|pepper|cookie)s?(_(\d+|base|dev|test|staging|prod|production|live))*$"
+)
+_PUBLIC_NAME = re.compile(
+    r"(^|_)(public|publishable|cache|primary|sort|partition|config_key|site_?key)(_|$)"
+    r"|(^|_)(ids?|sha\d*|commit|hash|digest|rev|revision|ref|version|model|bucket|host|name|path|dir)$"
+)
+_ORDINARY = re.compile(
+    r"[a-z]{0,11}|\d{0,11}|(.)\1*"  # a word, a number, a filler
+    r"|(\.{0,2}|~)/[\w@ .-]*(/[\w@ .-]+)*(\.\w+|/[a-z]*)|\$\{?\w+\}?|<.*>"  # a path, a reference, a blank to fill
+    r"|(?i:.*(your[_ -]|change[_ -]?(me|this)|placeholder|xxxx).*)"
+)
+_URL = re.compile(r"\w[\w+.:-]*://(?:[^\s:/@]*:(?P<password>[^\s/]+)@)?(?P<rest>\S*)")
+_TOKEN = re.compile(r"[\w+/=:.~-]{20,}")
+_KNOWN_PREFIX = re.compile(r"(sk|rk)[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|whsec_|npm_|hf_|AIza")
+
+
+def secrets_in_file(name: str, text: str) -> dict[str, str]:
+    """Each value, with what to call it."""
+    pairs = [(found["name"], found["double"] or found["single"] or found["bare"]) for found in _PAIR.finditer(text)]
+    if len(text.split()) == 1 and is_random(text.strip().rstrip("=")) and "=" not in text.strip().rstrip("="):
+        pairs = [(name, text.strip())]  # as Rails keeps master.key
+    return secrets_among(pair for pair in pairs if pair[1]) | dict.fromkeys(_lines_of_keys(text), name)
+
+
+def secrets_among(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {part: name for name, value in pairs for part in _secret_parts(_words_of(name), value.strip())}
+
+
+def is_random(value: str) -> bool:
+    """Whether a machine made it up, and not a person."""
+    if not _TOKEN.fullmatch(value) or _ORDINARY.fullmatch(value):
+        return False
+    return bool(_KNOWN_PREFIX.match(value)) or any(map(_is_jumbled, re.findall(r"[A-Za-z0-9]{16,}", value)))
+
+
+def _secret_parts(name: str, value: str) -> Iterator[str]:
+    if PRIVATE_KEY.search(value):
+        yield from _lines_of_keys(value)
+    elif url := _URL.fullmatch(value):
+        password = url["password"] or ""
+        yield from filter(_could_be_secret, (password, unquote(password)))
+        if not _PUBLIC_NAME.search(name):
+            yield from filter(is_random, re.split(r"[/?&=#@]", url["rest"]))  # as in a webhook's address
+    elif _PUBLIC_NAME.search(name) or name in ("pwd", "oldpwd"):
+        return
+    elif is_random(value) or (_SECRET_NAME.search(name) and _could_be_secret(value)):
+        yield value
+
+
+def _could_be_secret(value: str) -> bool:
+    return len(value) >= SHORTEST and not _ORDINARY.fullmatch(value)
+
+
+def _is_jumbled(run: str) -> bool:
+    """Names such as `x86_64` or `SomeLongClassName2` change between letters and digits only once or twice."""
+    return len(re.findall(r"\d+|\D+", run)) > 4
+
+
+def _lines_of_keys(text: str) -> Iterator[str]:
+    """Output is read a line at a time, so each line is a secret by itself."""
+    for body in PRIVATE_KEY.findall(text):
+        yield from re.findall(r"[A-Za-z0-9+/=]{40,}", body.replace("\\n", "\n"))
+
+
+def _words_of(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-./]", "_", name).lower()
