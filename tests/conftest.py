@@ -1,5 +1,8 @@
+import ctypes
+import functools
 import os
 import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -16,6 +19,25 @@ def world(tmp_path):
     world = World(tmp_path)
     yield world
     world.close()
+
+
+@pytest.fixture(params=["sandbox-exec"] if sys.platform == "darwin" else ["bubblewrap", "Landlock"])
+def backend(request, world):
+    """Has the world's wall built with each in turn."""
+    if request.param == "Landlock":
+        world.without("bwrap")
+    if not holds(request.param):
+        pytest.skip(f"{request.param} does not work on this machine")
+    return request.param
+
+
+@functools.cache
+def holds(backend):
+    """Asked of the system itself, so that a fault of Ralph's cannot skip its own tests."""
+    if backend == "Landlock":
+        return ctypes.CDLL(None).syscall(444, None, 0, 1) >= 3
+    trial = "bwrap --ro-bind / / --proc /proc --unshare-pid true"
+    return backend != "bubblewrap" or subprocess.run(trial, shell=True, capture_output=True).returncode == 0
 
 
 @pytest.fixture

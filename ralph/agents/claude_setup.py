@@ -19,7 +19,7 @@ _PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHRO
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *(f"CLAUDE_CODE_USE_{name}" for name in _PROVIDERS))
 _MANAGED = (Path("/etc/claude-code"), Path("/Library/Application Support/ClaudeCode"))
 _RECORDS = ("projects", "todos", "tasks", "plans", "debug", "statsig", "telemetry", "backups", "rm-guard")
-_FOLDERS = ("hooks/", "skills/", "agents/", "commands/", "rules/", "plugins/")
+_FOLDERS = ("hooks", "skills", "agents", "commands", "rules", "plugins")
 
 
 def config_folder() -> Path:
@@ -33,7 +33,7 @@ def home(folder: Path) -> Home:
         folder=config,
         logins=[".credentials.json"],
         records=_RECORDS,
-        settings={"settings.json": "{}\n", "CLAUDE.md": "", **dict.fromkeys(_FOLDERS, "")},
+        settings={"settings.json": "{}\n", "CLAUDE.md": "", **dict.fromkeys(_FOLDERS)},
         variable=("CLAUDE_CONFIG_DIR", "."),
         beside={".claude.json": _global_file()},
         needs={**cloud_logins(" ".join(_keys_in_use(folder))), **keychain(), **dict.fromkeys(memories, Access.READ)},

@@ -16,7 +16,7 @@ _SANDBOXES = {
     Mode.SANDBOX: "workspace-write",
     Mode.FULL: "danger-full-access",
 }
-_SETTINGS = {"config.toml": "", "AGENTS.md": "", "hooks.json": "{}\n", ".env": "", "skills/": "", "rules/": ""}
+_SETTINGS = {"config.toml": "", "AGENTS.md": "", "hooks.json": "{}\n", ".env": "", "skills": None, "rules": None}
 
 
 class Codex(JsonAgent):

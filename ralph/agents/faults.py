@@ -45,8 +45,8 @@ _RESET = re.compile(
 _JUST_PAST = timedelta(hours=1)
 
 
-def classify(message: str, now: float, status: int | None = None) -> Fault:
-    by_words = _kind_by_words(message)
+def classify(message: str, now: float, status: int | None = None, *, is_googles: bool = False) -> Fault:
+    by_words = _kind_by_words(message, is_googles)
     if status in (401, 402, 403, 404):
         kind = FaultKind.UNAVAILABLE
     elif status == 429:
@@ -62,10 +62,10 @@ def classify(message: str, now: float, status: int | None = None) -> Fault:
     )
 
 
-def _kind_by_words(message: str) -> FaultKind | None:
+def _kind_by_words(message: str, is_googles: bool) -> FaultKind | None:
     if _NO_QUOTA.search(message):
         return FaultKind.UNAVAILABLE
-    if _PASSING_QUOTA.search(message):
+    if _PASSING_QUOTA.search(message) or (is_googles and "exceeded your current quota" in message):
         return FaultKind.LIMIT
     return next((kind for kind, words in _WORDS.items() if re.search(words, message, re.IGNORECASE)), None)
 

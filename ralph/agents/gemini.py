@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.agents.base import Json, JsonAgent, Mode, Reply, Request, tool_line
+from ralph.agents.base import Fault, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
 from ralph.agents.home import Home, cloud_logins, keychain, text_of
 
 _APPROVALS = {Mode.READ: "default", Mode.EDITS: "auto_edit", Mode.SANDBOX: "yolo", Mode.FULL: "yolo"}
-_FOLDERS = ("skills/", "agents/", "commands/", "policies/", "extensions/")
+_FOLDERS = ("skills", "agents", "commands", "policies", "extensions")
 
 
 class Gemini(JsonAgent):
@@ -41,7 +41,7 @@ class Gemini(JsonAgent):
             folder=top / ".gemini",
             logins=["oauth_creds.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
             records=["projects.json", "google_accounts.json"],
-            settings={"settings.json": "{}\n", "GEMINI.md": "", **dict.fromkeys(_FOLDERS, "")},
+            settings={"settings.json": "{}\n", "GEMINI.md": "", **dict.fromkeys(_FOLDERS)},
             variable=("GEMINI_CLI_HOME", ".."),
             beside={f"../{name}": top / name for name in (".agents", ".env")},
             needs={**cloud_logins("vertex" if uses_vertex else ""), **keychain()},
@@ -62,12 +62,16 @@ class Gemini(JsonAgent):
         elif kind == "error":
             yield event["message"]
             if event.get("severity") == "error":  # the result that follows has no words of its own
-                reply.fault = classify(event["message"], time.time())
+                reply.fault = _fault(event["message"])
         elif kind == "result":
             reply.finished = True
             if event["status"] == "success":
                 reply.fault = None
             elif event.get("error") or not reply.fault:
-                reply.fault = classify((event.get("error") or {}).get("message", "error"), time.time())
+                reply.fault = _fault((event.get("error") or {}).get("message", "error"))
             reply.input_tokens += event["stats"]["input_tokens"]
             reply.output_tokens += event["stats"]["output_tokens"]
+
+
+def _fault(message: str) -> Fault:
+    return classify(message, time.time(), is_googles=True)

@@ -22,16 +22,16 @@ class Home:
     """Its files with credentials. A refresh rewrites them, and no other command may read them."""
     records: Sequence[str] = ()
     """What the CLI writes there as it runs, beyond what is plainly named so. All else is the user's."""
-    settings: Mapping[str, str] = field(default_factory=dict)
-    """What the user's next session would obey, each with a content that says nothing. A folder ends with a slash."""
+    settings: Mapping[str, str | None] = field(default_factory=dict)
+    """What the user's next session would obey, each with a content that says nothing, or None for a folder."""
     variable: tuple[str, str] | None = None
     """The one that moves the folder, and what it then names, from the folder."""
     beside: Mapping[str, Path] = field(default_factory=dict)
     """What the CLI then looks for in another place too, by its way from the folder."""
     needs: Rules = field(default_factory=dict)
     """Other places."""
-    made: Sequence[Path] = ()
-    """Folders that it does not start without."""
+    makes: Mapping[Path, str | None] = field(default_factory=dict)
+    """Files, or with None folders, that it makes at a start. It fails if it cannot, so Ralph makes them first."""
 
     def users_entries(self) -> list[Path]:
         return [path for path in self.folder.iterdir() if not self._is_record(path.name)]

@@ -1,4 +1,4 @@
-"""opencode. It has permission rules, but no sandbox."""
+"""opencode. Outside the wall it has only permission rules, which its settings can overrule."""
 
 import json
 import os
@@ -10,8 +10,11 @@ from pathlib import Path
 from ralph.agents.base import FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
 from ralph.agents.home import Home, cloud_logins, text_of
+from ralph.files import is_real_folder
 from ralph.process.wall.places import xdg_folder
 from ralph.process.wall.rules import Access
+
+_IGNORED = "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore"
 
 
 class Opencode(JsonAgent):
@@ -41,10 +44,11 @@ class Opencode(JsonAgent):
         state = xdg_folder("STATE", ".local/state") / "opencode"
         files = (place / name for place in (config, folder) for name in ("opencode.json", "opencode.jsonc"))
         chosen = "".join([*map(text_of, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")])
+        others = filter(is_real_folder, (Path.home() / ".opencode", folder / ".opencode"))
         return Home(
             folder=xdg_folder("DATA", ".local/share") / "opencode",
             logins=["auth.json", "mcp-auth.json"],
-            made=[config, state],
+            makes={state: None, **{place / ".gitignore": _IGNORED for place in (config, *others)}},
             needs={state: Access.WRITE, **cloud_logins(model or " ".join(re.findall(r'"model"\s*:.*', chosen)))},
         )
 

@@ -7,6 +7,7 @@ folder of links to the real one, which stays read-only, and Ralph carries a new 
 
 import os
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 from ralph import files
@@ -33,8 +34,7 @@ class AgentAccess:
 
     def _open(self, home: Home, wall: Wall, stand_ins: Path) -> Wall:
         is_opened_by_user = (real(home.folder), Access.WRITE) in wall.rules
-        for folder in (home.folder, *home.made):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+        _make_missing({home.folder: None, **home.makes})
         wall = wall.with_rules({real(path): access for path, access in home.needs.items()})
         wall = wall.granting(Access.WRITE, (home.folder / name for name in home.logins))
         if is_opened_by_user:
@@ -43,7 +43,7 @@ class AgentAccess:
         if home.variable and (wall.backend == Backend.LANDLOCK or (wall.backend == Backend.BUBBLEWRAP and has_links)):
             return wall.granting(Access.WRITE, [self._make_stand_in(home, stand_ins)])
         if wall.backend == Backend.BUBBLEWRAP:
-            _make_missing_settings(home)
+            _make_missing({home.folder / name: text for name, text in home.settings.items()})  # to mount over
         guards = dict.fromkeys(_guarded(home), Access.READ)
         opened = {path for path, access in wall.rules if access == Access.WRITE}
         return wall.granting(Access.WRITE, [home.folder]).with_rules(
@@ -71,18 +71,18 @@ class AgentAccess:
 def _guarded(home: Home) -> list[Path]:
     if not home.settings:
         return []
-    names = {*(path.name for path in home.users_entries()), *(name.rstrip("/") for name in home.settings)}
+    names = {*(path.name for path in home.users_entries()), *home.settings}
     return [real(home.folder) / name for name in sorted(names)]
 
 
-def _make_missing_settings(home: Home) -> None:
-    """Only what exists can be mounted read-only."""
-    for name, content in home.settings.items():
-        path = home.folder / name
-        if name.endswith("/"):
-            path.mkdir(exist_ok=True)
-        elif not path.exists():
-            files.write_atomically(path, content.encode(), durable=False)
+def _make_missing(contents: Mapping[Path, str | None]) -> None:
+    for path, text in contents.items():
+        if os.path.lexists(path):
+            continue
+        if text is None:
+            path.mkdir(0o700, parents=True, exist_ok=True)
+        else:
+            files.write_atomically(path, text.encode(), durable=False)
 
 
 def _link(link: Path, target: Path) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ralph.git.command import Git
+from ralph.process.wall.wall import Wall
 
 Entry = tuple[str, str]
 _DRIVER = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver")
@@ -29,13 +30,14 @@ def as_text(config: Sequence[Entry]) -> str:
     return "".join(lines)
 
 
-def drivers(config: Sequence[Entry]) -> dict[str, str]:
+def confined_drivers(config: Sequence[Entry], wall: Wall) -> dict[str, str]:
     """Filters and merge drivers. They run in the worktree, so `python -m strip` or `./merge.sh` is the agent's code."""
-    return {key: line for key, line in dict(config).items() if _DRIVER.fullmatch(key) and line and not _LFS.match(line)}
+    drivers = {key: line for key, line in dict(config).items() if _DRIVER.fullmatch(key) and line}
+    return {key: _confined(line, wall) for key, line in drivers.items() if not _LFS.match(line)}
 
 
-def wrapped(line: str, wall: Sequence[str]) -> str:
-    """A driver's command, inside a wall. Git quotes what it puts for a placeholder, so those become arguments."""
+def _confined(line: str, wall: Wall) -> str:
+    """Git quotes what it puts for a placeholder, so those become arguments."""
     arguments = []
 
     def as_argument(found: re.Match[str]) -> str:
@@ -45,7 +47,7 @@ def wrapped(line: str, wall: Sequence[str]) -> str:
         return f'"${{{len(arguments)}}}"'
 
     script = _PLACEHOLDER.sub(as_argument, line)
-    return " ".join([shlex.join([*wall, "sh", "-c", script, "sh"]).replace("%", "%%"), *arguments])
+    return " ".join([shlex.join(wall.around(["sh", "-c", script, "sh"])).replace("%", "%%"), *arguments])
 
 
 def _quoted(text: str) -> str:

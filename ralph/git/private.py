@@ -14,6 +14,7 @@ from pathlib import Path
 from ralph.files import delete, give_owner_rights, is_real_folder, read_if_there
 from ralph.git.command import CONFIG, NO_HOOKS, Git
 from ralph.git.config import Entry, as_text
+from ralph.process.wall.wall import Wall
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _REFS = tuple(f"refs/{kind}" for kind in ("heads", "tags", "remotes", "notes", "replace", "ralph"))
@@ -24,13 +25,18 @@ _SHA256_LENGTH = 64
 
 
 class PrivateRepository:
-    def __init__(self, own: Git, wall: Sequence[str] = ()) -> None:
-        """`own` is Ralph's git for the worktree, and `wall` the words to put before a command."""
+    def __init__(self, own: Git, wall: Wall | None = None) -> None:
+        """`own` is Ralph's git for the worktree."""
         self._own = own
         self._own_dir = Path(own.env["GIT_DIR"])
+        self._wall = wall
         self.folder = own.folder / ".git"
-        self.git = replace(own.pinned(own.folder, self.folder), config=CONFIG | NO_HOOKS, wrapper=wall)
+
+    @property
+    def git(self) -> Git:
         """Obeys what commands have configured, and so runs inside their wall."""
+        wrapper = self._wall.around([]) if self._wall else []
+        return replace(self._own.pinned(self._own.folder, self.folder), config=CONFIG | NO_HOOKS, wrapper=wrapper)
 
     def create(self, common_dir: Path, config: Sequence[Entry], head: str) -> None:
         delete(self.folder)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph.files import delete, give_owner_rights, is_real_folder, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
-from ralph.git.config import Entry, drivers, read_config, wrapped
+from ralph.git.config import Entry, confined_drivers, read_config
 from ralph.git.private import PrivateRepository
 from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Wall
@@ -47,10 +47,9 @@ class Worktree:
         self.cache = path.parent / ".caches" / path.name
         """For the build caches of tools that keep them right. It outlasts a checkout."""
         self.wall = wall.granting(Access.WRITE, [path, self.cache]) if wall else None
-        self._wrapper = self.wall.around([]) if self.wall else []
-        confined = {key: wrapped(line, self._wrapper) for key, line in drivers(config).items() if wall}
+        confined = confined_drivers(config, self.wall) if self.wall else {}
         self.git = replace(git.pinned(path, self.git_dir), config={**git.config, **_CONFIG, **confined})
-        self.private = PrivateRepository(self.git, self._wrapper)
+        self.private = PrivateRepository(self.git, self.wall)
         self._repository = git
         self._common_dir = common_dir
         self._config = config

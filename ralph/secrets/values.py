@@ -7,11 +7,10 @@ from urllib.parse import unquote
 SHORTEST = 8
 PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\Z)", re.DOTALL)
 # `NAME=value`, `name: value`, `"name": "value"` or `'name' => 'value'`, as most kinds of settings file have them.
-_PAIR = re.compile(
-    r"""(?<![\w-])(?P<name>[A-Za-z_][\w-]{0,80})["']?[ \t]*(?:=>|=|:(?!//))[ \t]*"""
-    r"""(?:"(?P<double>(?:[^"\\\n]|\\.)*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s"'{\[][^\n]*?)(?=[ \t]+\#|\s*$))""",
-    re.MULTILINE,
-)
+_NAME = r"""(?<![\w-])([A-Za-z_][\w-]{0,80})["']?[ \t]*(?:=>|=|:(?!//))[ \t]*"""
+_DOUBLE_QUOTED = re.compile(_NAME + r'"((?:[^"\\\n]|\\.)*)"')
+_SINGLE_QUOTED = re.compile(_NAME + r"'([^'\n]*)'")
+_BARE = re.compile(_NAME + r"""([^\s"'{\[>=][^\n]*)""")
 _SECRET_WORD = r"(api|access|secret|private|master)?key|\w*(token|secret|password|passphrase)|passwd|pass|pwd|pat|auth"
 _SECRET_NAME = re.compile(
     rf"(^|_)({_SECRET_WORD}|credential|salt|pepper|cookie)s?(_(\d+|base|dev|test|staging|prod|production|live))*$"
@@ -22,7 +21,8 @@ _PUBLIC_NAME = re.compile(
 )
 _ORDINARY = re.compile(
     r"[a-z]{0,11}|\d{0,11}|(.)\1*"  # a word, a number, a filler
-    r"|(\.{0,2}|~)/[\w@ .-]*(/[\w@ .-]+)*(\.\w+|/[a-z]*)|\$\{?\w+\}?|<.*>"  # a path, a reference, a blank to fill
+    r"|(\.\.?|~|/[a-z.]+|/Users|/Library|/Applications|/Volumes)(/.*)?"  # a path
+    r"|\$\{?\w+\}?|<.*>"  # a reference, a blank to fill
     r"|(?i:.*(your[_ -]|change[_ -]?(me|this)|placeholder|xxxx).*)"
 )
 _URL = re.compile(r"\w[\w+.:-]*://(?:[^\s:/@]*:(?P<password>[^\s/]+)@)?(?P<rest>\S*)")
@@ -32,10 +32,11 @@ _KNOWN_PREFIX = re.compile(r"(sk|rk)[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs
 
 def secrets_in_file(name: str, text: str) -> dict[str, str]:
     """Each value, with what to call it."""
-    pairs = [(found["name"], found["double"] or found["single"] or found["bare"]) for found in _PAIR.finditer(text)]
-    if len(text.split()) == 1 and is_random(text.strip().rstrip("=")) and "=" not in text.strip().rstrip("="):
-        pairs = [(name, text.strip())]  # as Rails keeps master.key
-    return secrets_among(pair for pair in pairs if pair[1]) | dict.fromkeys(_lines_of_keys(text), name)
+    pairs = _DOUBLE_QUOTED.findall(text) + _SINGLE_QUOTED.findall(text)
+    pairs += [(key, value.partition(" #")[0]) for key, value in _BARE.findall(text)]
+    if not pairs and is_random(text.strip()):
+        pairs = [(name, text)]  # as Rails keeps master.key
+    return secrets_among(pairs) | dict.fromkeys(_lines_of_keys(text), name)
 
 
 def secrets_among(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -32,10 +32,9 @@ def play(world):
         agent, (recording,) = agents.load(name.partition("-")[0]), RECORDINGS.glob(f"{name}.*")
         world.program(agent.program, f"sh -c 'cat \"$0\" >&{1 + (recording.suffix == '.stderr')}' '{recording}'")
         with contextlib.closing(Shell(str(world.folder))) as shell, Log(world.folder, "log", 1, print) as log:
-            spec = CallSpec(
-                agent=agent.name, request=Request(mode=Mode.FULL, folder=world.repo), prompt="x", seconds=30
-            )
-            return call_agent(spec, shell, world.env, log, stop=lambda: False).reply
+            request = Request(mode=Mode.FULL, folder=world.repo)
+            spec = CallSpec(agent=agent.name, request=request, prompt="x", seconds=30, stand_ins=world.folder)
+            return call_agent(spec, shell, None, world.env, log, stop=lambda: False).reply
 
     return play
 

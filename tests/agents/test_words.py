@@ -32,6 +32,22 @@ def test_the_status_block(answer, status):
     assert status_block(answer)["STATUS"] == status
 
 
+@pytest.mark.parametrize(
+    ("words", "kind", "wait"),
+    [
+        ("https://ai.google.dev/gemini-api/docs/rate-limits.", FaultKind.LIMIT, None),
+        ("* Quota exceeded for metric: requests, limit: 50\nPlease retry in 400.5s.", FaultKind.LIMIT, 400.5),
+        ("* Quota exceeded for metric: requests, limit: 0\nPlease retry in 4s.", FaultKind.UNAVAILABLE, None),
+        ("https://platform.openai.com/docs/guides/error-codes/api-errors.", FaultKind.UNAVAILABLE, None),
+    ],
+)
+@pytest.mark.parametrize("status", [None, 429])
+def test_a_quota_that_mentions_billing_is_waited_for_unless_there_is_none(words, kind, wait, status):
+    lead = "You exceeded your current quota, please check your plan and billing details."
+    fault = classify(f"{lead} {words}", NOW, status)
+    assert (fault.kind, fault.resets_at) == (kind, wait and NOW + wait)
+
+
 def test_fields_may_run_over_several_lines():
     fields = status_block(block(learnings="\n- Note: one\n- two", files_modified="3"))
     assert (fields["LEARNINGS"], fields["FILES_MODIFIED"]) == ("- Note: one\n- two", "3")

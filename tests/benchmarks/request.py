@@ -14,16 +14,17 @@ def request():
     with tempfile.TemporaryDirectory() as folder:
         world, server = World(Path(folder)).project(), ModelServer([{"text": block("BLOCKED")}])
         world.program("claude", str(ROOT / ".cache/agents/claude/node_modules/.bin/claude"))
+        world.env.update(TMPDIR=folder, XDG_RUNTIME_DIR=folder)
         world.env.update(
             ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY="dummy", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1"
         )
         for mode in ("sandbox", "edits"):
-            assert "without the sandbox" not in world.start("--reset", "--permissions", mode, code=3)
+            world.start("--reset", "--permissions", mode, code=3)
         prompt = (world.prd.parent / "logs/0001-A.prompt.md").read_bytes()
         plain = [shutil.which("claude", path=world.env["PATH"]), "-p", "--permission-mode", "acceptEdits"]
         subprocess.run(plain, input=prompt, cwd=world.repo, env=world.env, capture_output=True, check=True)
         server.close()
     sandbox, edits, default = server.sizes
     print(f"claude -p with the same {len(prompt) / 1000:.1f} KB prompt: {default / 1000:.1f} KB")
-    for name, size in (("sandbox", sandbox), ("edits", edits)):
+    for name, size in (("default", sandbox), ("edits", edits)):
         print(f"ralph, {name}: {size / 1000:.1f} KB, {size / default:.2f} of that")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.real.aims import aim
 from tests.support.model_server import ModelServer
 from tests.support.world import World, need
 
@@ -14,9 +15,11 @@ INSTALLED = Path(__file__).parents[2] / ".cache/agents"
 
 @pytest.fixture
 def world():
-    """Not in the system's temporary folder, which the sandboxes leave open for writing."""
+    """Not in the system's temporary folder, which the wall leaves open for writing."""
     with tempfile.TemporaryDirectory(prefix="ralph-test-", dir="/var/tmp") as folder:
         world = World(Path(folder))
+        (scratch := world.folder / "tmp").mkdir()
+        world.env.update(TMPDIR=str(scratch), XDG_RUNTIME_DIR=str(scratch))  # for the CLIs' own sockets and notes
         yield world
         world.close()
 
@@ -34,12 +37,7 @@ def real(world):
         (world.folder / "bin/node").unlink(missing_ok=True)
         (world.folder / "bin/node").symlink_to(shutil.which("node"))
         servers.append(server := ModelServer(steps))
-        if agent == "claude":
-            world.env.update(
-                ANTHROPIC_BASE_URL=server.url,
-                ANTHROPIC_API_KEY="dummy",
-                CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
-            )
+        aim(world, agent, server.url)
         return server
 
     yield use

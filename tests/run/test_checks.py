@@ -1,13 +1,11 @@
 """Which checks run, on what, and what may leave a trace in a commit."""
 
 import json
-import socket
 import subprocess
 import sys
 
 import pytest
 
-from ralph.process import sandbox
 from tests.support.world import WORK, act, story
 
 GREEN, RED = "test:\n\t@true\n", "test:\n\t@echo 1 failed; false\n"
@@ -158,24 +156,6 @@ def test_proposed_checks_never_stop_a_start_and_count_once_they_pass(world):
     acts = {"A": [act("touch ready")], "B": [act("rm ready")]}
     world.project(checks=None, files={"projects/p/prd.json": prd}, acts=acts).start("-n", "2", code=3)
     assert world.landed() == ["A"]
-
-
-@pytest.mark.skipif(sys.platform != "linux" or sandbox.probe().problem is not None, reason="needs bubblewrap and socat")
-@pytest.mark.parametrize("jobs", ["1", "2"])
-def test_checks_that_need_a_local_service_turn_the_sandbox_off_for_something_narrow(world, jobs):
-    with socket.create_server(("127.0.0.1", 0)) as database:
-        connect = f"import socket; socket.create_connection({database.getsockname()})"
-        output = world.project("A", "B", checks=[f'python3 -c "{connect}"']).start("--jobs", jobs)
-    argv = world.calls()[0].argv
-    assert 'Running as permissions = "edits"' in output
-    assert "Bash" not in argv and "--settings" not in argv and "Bash(npm *)" in argv
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is part of macOS")
-def test_a_sandbox_that_cannot_start_is_not_relied_on(world):
-    world.program("bwrap", "false")
-    output = world.project().start()
-    assert "without the sandbox" in output and "Bash" not in world.calls()[0].argv
 
 
 class TestTestDriven:

@@ -101,7 +101,7 @@ def test_an_agent_that_ignores_signals_does_not_outlive_a_killed_ralph(world):
 
 
 def test_what_survives_the_death_of_ralph_and_its_supervisor_is_ended_by_the_next_start(world):
-    run = world.project(acts={"A": [HELD, act()]}).spawn_until_busy()
+    run = world.project(permissions="full", acts={"A": [HELD, act()]}).spawn_until_busy()
     bystander = psutil.Popen(["sleep", "60"])
     supervisors = psutil.Process(run.pid).children()
     for process in (*supervisors, run):

@@ -36,7 +36,8 @@ def test_whatever_the_agent_does_with_git_the_story_is_one_commit(world, habit):
 
 
 def test_unchecked_commits_that_the_agent_puts_on_the_branch_do_not_stay(world):
-    world.project(acts={"A": [act(f"git checkout -q {BRANCH}; {BROKEN}; {COMMIT}", block("BLOCKED"))]})
+    push = f'{BROKEN}; {COMMIT}; git -C "$REPO" fetch -q "$PWD" HEAD:{BRANCH}'
+    world.project(permissions="full", acts={"A": [act(push, block("BLOCKED"))]})
     assert "An agent moved" in world.start(code=3)
     assert world.git("rev-parse", BRANCH) == world.git("rev-parse", "main")
     assert world.show("work/A.txt", "refs/ralph/p/A") == "BROKEN"
@@ -137,7 +138,8 @@ def test_a_merged_branch_goes_on_from_where_the_user_is(world):
 
 
 def test_moved_and_vanished_refs_are_listed_with_their_old_commit(world):
-    world.project(acts={"A": [act(f"{WORK}; {COMMIT}; git branch -f other HEAD; git tag -d v1")]})
+    meddle = f'{WORK}; cd "$REPO"; git branch -f other $(git commit-tree -m x HEAD^{{tree}}); git tag -d v1'
+    world.project(permissions="full", acts={"A": [act(meddle)]})
     world.git("branch", "other"), world.git("tag", "v1")
     output, old = world.start(), world.git("rev-parse", "main")[:12]
     assert f"refs/heads/other moved; it was at {old}" in output and f"refs/tags/v1 vanished; it was at {old}" in output
@@ -170,18 +172,9 @@ def test_hooks_have_a_branch_sweep_up_nothing_and_run_from_an_ignored_folder(wor
     world.git("config", "core.hooksPath", ".husky/_")
     world.start()
 
-    assert (world.notes / "branch").read_text().startswith(BRANCH)
+    assert (world.notes / "branch").read_text() == f"{BRANCH}\n"
     assert world.git("diff", "--name-only", "main", BRANCH) == "work/A.txt"
     assert world.git("branch", "--format=%(refname:short)").split() == ["main", BRANCH]
-
-
-def test_commits_are_signed_where_git_is_set_to(world):
-    signer = "cat > /dev/null; echo '[GNUPG:] SIG_CREATED ' >&2; echo signature"
-    world.project().program("signer", f'sh -c "{signer}" --')
-    world.git("config", "gpg.program", "signer")
-    world.git("config", "commit.gpgSign", "yes")
-    world.start()
-    assert "gpgsig signature" in world.git("cat-file", "commit", BRANCH)
 
 
 def test_line_endings_that_git_would_normalise_are_not_the_agents_work(world):

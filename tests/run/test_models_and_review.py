@@ -74,10 +74,8 @@ def test_a_logged_out_fallback_is_dropped_also_when_two_workers_find_that_out(wo
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({"agent": "gemini"}, 'Set permissions = "edits" or permissions = "full"'),
-        ({"fallback": "opencode"}, 'Set permissions = "edits"'),
-        ({"agent": "command", "agent_command": "x", "permissions": "edits"}, 'Set permissions = "full"'),
-        ({"review": True, "review_agent": "command", "agent_command": "x"}, "read-only"),
+        ({"agent": "command", "agent_command": "x", "permissions": "edits"}, 'Set permissions = "sandbox" or'),
+        ({"review": True, "review_agent": "command", "agent_command": "x", "permissions": "edits"}, "read-only"),
         ({"agent": "codex", "max_cost": 5}, "reports no cost"),
         ({"agent": "cluade"}, "Did you mean 'claude'?"),
     ],

@@ -8,6 +8,7 @@ import pytest
 from tests.support.world import BROKEN, HELD, WORK, act, story, until
 
 TEST = "def test_adds():\n    assert 1 + 1 == 2\n"
+SECRET = "K=a1B2c3D4e5F6g7H8i9J0k1"
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,8 @@ TEST = "def test_adds():\n    assert 1 + 1 == 2\n"
 )
 def test_damage_to_the_prd_is_put_right(world, damage):
     damage = damage.replace("PRD", shlex.quote(str(world.prd)))
-    output = world.project("A", story("B", "A"), story("C", "B"), acts={"A": [act(f"{WORK}; {damage}")]}).start()
+    acts = {"A": [act(f"{WORK}; {damage}")]}
+    output = world.project("A", story("B", "A"), story("C", "B"), acts=acts, permissions="full").start()
 
     assert "Restored prd.json" in output
     assert world.landed() == world.passing() == ["A", "B", "C"]
@@ -76,12 +78,13 @@ def test_a_check_script_that_the_story_itself_adds_is_its_own_to_edit(world):
 
 def test_secrets_symlinks_and_large_files_are_kept_but_not_committed(world):
     key = "printf -- '-----BEGIN RSA PRIVATE KEY-----\\nabc' > deploy.pem"
-    work = f"{key}; echo K=1 | tee .env .env.example; ln -s /etc link; ln -s work wanted; head -c 20000 /dev/zero > big"
+    work = f"{key}; echo {SECRET} | tee .env .env.example; ln -s /etc link; ln -s /usr wanted"
+    work += "; head -c 20000 /dev/zero > big"
     acts = {"A": [act(f"{WORK}; {work}; git add -A; git commit -qm mine")]}
     output = world.project(max_file_mb=0.01, allow_files=["wanted"], acts=acts).start()
 
     assert world.git("diff", "--name-only", "main", "ralph/p").split() == [".env.example", "wanted", "work/A.txt"]
-    assert next(world.home.glob("**/left-out/A/.env")).read_text() == "K=1\n"
+    assert next(world.home.glob("**/left-out/A/.env")).read_text() == f"{SECRET}\n"
     assert "deploy.pem (a private key)" in output and "big (over" in world.ralph("report", "p")
 
 

@@ -21,7 +21,8 @@ def main():
     if ARGUMENTS == ["--version"]:
         return print(f"{os.environ.get('CLAUDE_VERSION', '2.1.358')} (Claude Code)")
     if ARGUMENTS[:1] == ["auth"]:
-        return emit(loggedIn="LOGGED_OUT" not in os.environ, authMethod="oauth_token")
+        provider = os.environ.get("API_PROVIDER", "firstParty")
+        return emit(loggedIn="LOGGED_OUT" not in os.environ, authMethod="oauth_token", apiProvider=provider)
     prompt = sys.stdin.buffer.read().decode()
     story = os.environ.get("RALPH_STORY_ID", "author")
     role = "review" if prompt.startswith("# Review") else story

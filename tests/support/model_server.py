@@ -33,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send(200, {"input_tokens": 1000, "totalTokens": 1000})
         step = {"text": "ok"}  # for side requests, such as titles
         if body.get("tools") or "/responses" in self.path:
+            server.asked = body
             step = server.script[min(len(server.turns), len(server.script) - 1)]
             step = step() if callable(step) else step
             server.turns.append(body)

@@ -58,7 +58,7 @@ def mark(name):
 
 
 def after_landing(name):
-    return f"until git log {BRANCH} | grep -q 'Story: {name}'; do sleep 0.05; done; "
+    return f"until git -C \"$REPO\" log {BRANCH} | grep -q 'Story: {name}'; do sleep 0.05; done; "
 
 
 def story(name, *needs, **fields):
@@ -95,6 +95,7 @@ class World:
         """Where a test and what runs inside the wall can signal to each other."""
         self.notes.mkdir(exist_ok=True)
         self.env = {
+            "REPO": str(self.repo),
             "NOTES": str(self.notes),
             "RALPH_WRITABLE": str(self.notes),
             "PATH": f"{self.folder}/bin:{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
@@ -131,6 +132,15 @@ class World:
 
     def program(self, name, command):
         self.write(self.folder / "bin" / name, f'#!/bin/sh\nexec {command} "$@"\n').chmod(0o755)
+
+    def without(self, program):
+        """Takes it off the PATH."""
+        (others := self.folder / "others").mkdir()
+        system = [Path("/usr/local/bin"), Path("/usr/bin")]
+        for name, path in {path.name: path for folder in system[::-1] for path in folder.iterdir()}.items():
+            if name != program:
+                (others / name).symlink_to(path)
+        self.env["PATH"] = f"{self.folder}/bin:{Path(sys.executable).parent}:{others}"
 
     def hook(self, name, body):
         self.write(f".git/hooks/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)

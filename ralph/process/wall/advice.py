@@ -65,7 +65,8 @@ def _is_closed_anyway(path: Path) -> bool:
     """To this user. An executable in such a line is the one that complains, or one that may not be run."""
     if os.path.isfile(path) and os.access(path, os.X_OK):
         return True
-    return not os.access(_nearest(path), os.W_OK)
+    nearest = _nearest(path)
+    return not nearest.parents or not os.access(nearest, os.W_OK)  # what starts nowhere is a URL's path
 
 
 def _to_open(path: Path) -> Path:

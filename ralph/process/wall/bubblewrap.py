@@ -12,12 +12,11 @@ def command(rules: Rules, nests: bool) -> list[str]:
     if nests and os.geteuid() == 0:
         words += ["--cap-add", "CAP_SETFCAP"]
     words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    # A link cannot be mounted over, and mounting over nothing would make a file there.
-    present = [(path, access) for path, access in in_order(rules) if os.path.lexists(path) and not path.is_symlink()]
-    for path, access in present:
+    ordered = [(path, access) for path, access in in_order(rules) if not os.path.islink(path)]  # none takes a mount
+    for path, access in ordered:
         words += _mount(path, access)
-    for path, access in present:
-        if access == Access.HIDE and path.is_dir():
+    for path, access in ordered:
+        if access == Access.HIDE and os.path.isdir(path):
             words += ["--remount-ro", str(path)]  # last, since what shows within it is mounted there
     return [*words, "--"]
 
@@ -27,5 +26,7 @@ def _mount(path: Path, access: Access) -> list[str]:
         return ["--dev-bind-try", str(path), str(path)]
     if access == Access.READ:
         return ["--ro-bind-try", str(path), str(path)]
+    if os.path.isdir(path):
+        return ["--tmpfs", str(path)]
     # A hidden file reads as empty. Tools that cope with a missing one often fail on one that is refused.
-    return ["--tmpfs", str(path)] if path.is_dir() else ["--dev-bind", os.devnull, str(path)]
+    return ["--dev-bind", os.devnull, str(path)] if os.path.exists(path) else []

@@ -14,7 +14,7 @@ from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Backend, Wall
 from ralph.text import one_line
 
-_TRIAL = "echo >closed/written; cat hidden/key >open/read; echo >open/written"
+_TRIAL = 'echo >closed/written; read key <hidden/key; echo "$key" >open/written'
 _NESTED = ("bwrap", "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "true")
 _SECONDS = 20
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -50,12 +50,12 @@ def _problem(wall: Wall, folder: Path) -> str | None:
         for place in rules:
             place.mkdir()
         (root / "hidden/key").write_text("key")
-        complaint = _run(wall.with_rules({root: Access.READ, **rules}).around(["sh", "-c", _TRIAL]), root)
+        complaint = _run(wall.with_rules({root: Access.READ, **rules}).around(["/bin/sh", "-c", _TRIAL]), root)
         if (root / "closed/written").exists():
             return "it let a write through"
         if not (root / "open/written").exists():
             return complaint or "it ran nothing"
-        return "it showed a hidden file" if (root / "open/read").read_text() else None
+        return "it showed a hidden file" if (root / "open/written").read_text().strip() else None
 
 
 def _run(argv: list[str], folder: Path) -> str | None:

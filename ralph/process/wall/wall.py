@@ -51,7 +51,7 @@ class Wall(Model):
                 # No new entry can be made in a folder that has a closed place below it, and /tmp may have one.
                 scratch = places.own_temporary_folder()
                 words = [f"{access}:{path}" for path, access in {**rules, scratch: Access.WRITE}.items()]
-                return [*_LANDLOCK, *words, "--", "env", f"TMPDIR={scratch}", *argv]
+                return [*_LANDLOCK, *words, "--", "/usr/bin/env", f"TMPDIR={scratch}", *argv]
 
     def _rules_now(self) -> Rules:
         """Sockets come and go during a run."""

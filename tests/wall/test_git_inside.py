@@ -1,0 +1,112 @@
+"""Ordinary set-ups use git freely inside the wall, and what needs the user's keys happens outside it."""
+
+import shutil
+
+import pytest
+
+from tests.support.world import BRANCH, WORK, act, need
+
+pytestmark = pytest.mark.usefixtures("backend")
+REFUSES_TODO = "#!/bin/sh\n! git diff --cached | grep TODO\n"
+
+
+@pytest.mark.parametrize(
+    "install",
+    [
+        "mkdir -p .husky/_ && install hook .husky/_/pre-commit && git config core.hooksPath .husky/_",
+        "install hook .git/hooks/pre-commit",
+    ],
+)
+def test_hooks_that_setup_installs_run_and_the_users_repository_stays_as_it_is(world, install):
+    acts = {"A": [act("echo TODO > a.txt"), act("echo fine > a.txt")]}
+    world.project(setup=[install], files={"hook": REFUSES_TODO, ".gitignore": ".husky/\n"}, acts=acts)
+    config = (world.repo / ".git/config").read_text()
+    world.start()
+
+    assert world.show("a.txt") == "fine" and "+TODO" in world.calls()[1].prompt
+    assert (world.repo / ".git/config").read_text() == config and not (world.repo / ".git/hooks/pre-commit").exists()
+
+
+def test_a_hook_may_stash_restage_and_add_to_the_message(world):
+    backup = "git stash store $(git stash create)"
+    world.project().hook("pre-commit", f"set -e; {backup}; echo neat > work/A.txt; git add work; git stash drop")
+    world.hook("commit-msg", 'echo "On: $(git branch --show-current)" >> "$1"')
+    world.start()
+
+    assert world.show("work/A.txt") == "neat"
+    assert world.git("log", "-1", "--format=%B", BRANCH).endswith(f"Ralph-Story: A\nOn: {BRANCH}")
+
+
+def test_commands_see_the_tags_the_ignore_rules_and_the_settings_for_the_users_folder(world):
+    check = 'git describe --tags | grep -q ^v1 && git check-ignore -q x.mine && test "$(git config a.b)" = \'"q" \\\''
+    world.project(checks=[check]).git("tag", "v1")
+    world.write(".git/info/exclude", "*.mine\n")
+    world.git("config", "--file", str(world.home / "work.config"), "a.b", '"q" \\')
+    world.git("config", "--global", f"includeIf.gitdir:{world.repo}/.path", "~/work.config")
+    world.start()
+    assert world.stories()["A"].checked
+
+
+def test_what_one_story_does_in_git_is_gone_for_the_next(world):
+    meddle = "echo 'work/B*' >> .git/info/exclude; git config core.autocrlf true; git tag mine"
+    world.project(
+        "A", "B", checks=["! git config core.autocrlf && ! git describe --tags"], acts={"A": [act(f"{WORK}; {meddle}")]}
+    )
+    world.start()
+    assert "work/B.txt" in world.files()
+
+
+def test_a_commit_is_signed_with_a_key_that_its_hooks_cannot_read(world):
+    world.write(world.home / ".gnupg/key", "signature\n")
+    world.project().program(
+        "signer", """sh -c "cat >/dev/null; echo '[GNUPG:] SIG_CREATED ' >&2; cat ~/.gnupg/key" --"""
+    )
+    world.hook("pre-commit", "! cat ~/.gnupg/key")
+    world.git("config", "gpg.program", "signer")
+    world.git("config", "commit.gpgSign", "yes")
+    world.start()
+    assert "gpgsig signature" in world.git("cat-file", "commit", BRANCH)
+
+
+def test_a_signer_that_fails_costs_no_attempt(world):
+    world.project().git("config", "gpg.program", "false")
+    world.git("config", "commit.gpgSign", "yes")
+    assert "sign" in world.start(code=3)
+    world.git("config", "commit.gpgSign", "no")
+    world.start()
+    assert len(world.calls()) == 1
+
+
+def test_a_submodule_is_fetched_with_the_users_keys_and_setup_may_update_it_again(world):
+    world.git("config", "--global", "protocol.file.allow", "always")
+    world.git("init", "-q", library := str(world.home / ".ssh/library"))
+    world.write(f"{library}/lib.txt", "x")
+    world.git("-C", library, "add", "lib.txt")
+    world.git("-C", library, "commit", "-qm", "One")
+    world.git("submodule", "add", "-q", library, "lib")
+    meddle = "cd lib; echo y > lib.txt; git commit -qam mine; git config core.fsmonitor 'touch ~/escaped'"
+    acts = {"A": [act(f"{WORK}; {meddle}")]}
+    world.project(setup=["git submodule update --init"], checks=["grep -q x lib/lib.txt"], acts=acts).start()
+
+    assert world.git("diff", "--name-only", "main", BRANCH) == "work/A.txt"
+    assert "+y" in world.left_out()["lib.patch"] and not (world.home / "escaped").exists()
+
+
+def test_lfs_files_land_whole_even_if_a_hook_rewrites_them(world):
+    need(shutil.which("git-lfs"), "git-lfs")
+    world.git("lfs", "install")
+    files = {".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "old"}
+    world.project(files=files, checks=["grep -qx old old.bin"], acts={"A": [act("echo new > new.bin; git status")]})
+    world.hook("pre-commit", "echo tidied > new.bin; git add new.bin")
+    world.start()
+    assert world.git("cat-file", "--filters", f"{BRANCH}:new.bin") == "tidied"
+
+
+def test_pr_runs_no_hook(world):
+    world.project().start()
+    world.git("init", "-q", "--bare", remote := str(world.folder / "remote.git"))
+    world.git("remote", "add", "origin", remote)
+    world.hook("pre-push", "touch ~/escaped")
+    world.program("gh", "true")
+    world.ralph("pr", "p")
+    assert BRANCH in world.git("ls-remote", "origin") and not (world.home / "escaped").exists()
