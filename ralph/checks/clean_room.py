@@ -17,7 +17,7 @@ from ralph.git.worktree import Worktree
 from ralph.model import Model
 from ralph.process.environment import clean_environment
 from ralph.process.supervisor import MARKER
-from ralph.process.wall.rules import Access
+from ralph.process.wall.advice import setting_for
 from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
 from ralph.secrets.sources import learn_files
@@ -51,8 +51,7 @@ class CleanRoom:
         git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
         self.worktree = Worktree(git, spec.common_dir, folder, spec.git_config, spec.wall)
         self._git = git
-        hidden = spec.wall.paths(Access.HIDE) if spec.wall else []
-        self._places = Places(folder, spec.repository, self.worktree.cache, hidden)
+        self._places = Places(folder, spec.repository, self.worktree.cache, self.worktree.wall)
         self.unlinked: list[str] = []
         """Committed links that stay away, since they lead out of the worktree."""
 
@@ -88,13 +87,17 @@ class CleanRoom:
     def as_failure(self, error: GitError) -> Result:
         """A file that git refuses or cannot read is the commit's fault, and must not end the run."""
         self.worktree.require_healthy(error)
-        return Result(command="git", kind=Kind.SETUP, conclusion=Conclusion.FAILED, exit_code=1, output=error.problem)
+        failure = Result(
+            command="git", kind=Kind.SETUP, conclusion=Conclusion.FAILED, exit_code=1, output=error.problem
+        )
+        return self._with_advice(failure)
 
     def run(self, check: Check, argv: Sequence[str] = ()) -> Result:
         """Inside the wall. `argv` takes the place of `sh -c COMMAND`."""
         argv = argv or ["sh", "-c", check.command]
         wall = self.worktree.wall
-        return self._run(check, wall.around(argv) if wall else argv, self.env() | {"CI": "true"})
+        result = self._run(check, wall.around(argv) if wall else argv, self.env() | {"CI": "true"})
+        return self._with_advice(result)
 
     def env(self) -> dict[str, str]:
         """The user's, turned away from the user's checkout."""
@@ -140,6 +143,11 @@ class CleanRoom:
         return Result(
             command=check.command, kind=check.kind, conclusion=conclusion, exit_code=exit_code, output=output.strip()
         )
+
+    def _with_advice(self, result: Result) -> Result:
+        if not (self.worktree.wall and result.failed):
+            return result
+        return result.model_copy(update={"opened_by": setting_for(result.output, self.worktree.wall)})
 
     def _note_unlinked(self, path: str) -> None:
         self.unlinked.append(path)

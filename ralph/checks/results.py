@@ -34,6 +34,8 @@ class Result(Check):
     conclusion: Conclusion
     exit_code: int
     output: str = ""
+    opened_by: str = ""
+    """The setting that would let it through the wall, if that was in its way."""
 
     @property
     def passed(self) -> bool:
@@ -46,7 +48,11 @@ class Result(Check):
     @property
     def summary(self) -> str:
         what = "found nothing to run" if self.conclusion == Conclusion.ABSENT else f"failed (exit {self.exit_code})"
-        return f"`{one_line(self.command, 120)}` {what}"
+        return f"`{one_line(self.command, 120)}` {what}{self.wall_note}"
+
+    @property
+    def wall_note(self) -> str:
+        return f" at Ralph's wall, which {self.opened_by} in ralph.toml would open" if self.opened_by else ""
 
     @property
     def last_line(self) -> str:

@@ -22,7 +22,6 @@ from ralph.git.repository import Repository
 from ralph.git.worktree import Worktree
 from ralph.logs import Log
 from ralph.process.shell import Shell
-from ralph.process.wall import advice
 from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
 from ralph.run.plan import logged_out, make_plan, require_installed
@@ -121,22 +120,21 @@ def _checks(repository: Repository, chosen: Settings, wall: Wall | None) -> Iter
     with _worker(repository, chosen) as worker:
         results = check(spec, worker)
     if failure := results.setup_failure:
-        yield Finding(Level.FAULT, "setup", _failure(failure, "setup", wall))
+        yield Finding(Level.FAULT, "setup", _failure(failure, "setup"))
         return
     if not results.checks:
         yield Finding(Level.WARNING, "checks", "none found. Add tests, or set `checks` in ralph.toml.")
     for result in results.checks:
         if result.failed:
-            level = Level.WARNING if result.kind == Kind.LINT else Level.FAULT
-            yield Finding(level, "checks", _failure(result, "checks", wall))
+            level = Level.WARNING if result.kind == Kind.LINT and not result.opened_by else Level.FAULT
+            yield Finding(level, "checks", _failure(result, "checks"))
         else:
             yield Finding(Level.OK, "checks", f"`{result.command}`: {result.conclusion}")
 
 
-def _failure(result: Result, key: str, wall: Wall | None) -> str:
-    setting = wall and advice.setting_for(result.output, wall)
-    fix = f"The wall is in the way; {setting} opens it." if setting else f"Fix it, or set `{key}`."
-    return f"{result.summary}. {fix}\n{result.output}"
+def _failure(result: Result, key: str) -> str:
+    fix = "Add that line" if result.opened_by else "Fix it"
+    return f"{result.summary}. {fix}, or set `{key}`.\n{result.output}"
 
 
 @contextlib.contextmanager

@@ -1,12 +1,13 @@
 """The protocol: what Ralph asks of a language."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.model import Model
+from ralph.process.wall.wall import Wall
 
 
 class Kind(StrEnum):
@@ -31,7 +32,7 @@ class Places:
     """The user's own."""
     cache: Path
     """The worktree's, which outlasts its files."""
-    hidden: Collection[Path] = ()
+    wall: Wall | None = None
 
     def in_worktree(self, entry: str) -> str | None:
         """The counterpart of a path in the user's checkout."""

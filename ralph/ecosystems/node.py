@@ -9,8 +9,10 @@ from pathlib import Path
 from ralph.ecosystems.base import Check, Ecosystem, Places, script_kinds
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.files import delete, read_if_there
+from ralph.process.wall.rules import Access
 
 _PNPM = "~/Library/pnpm" if sys.platform == "darwin" else "~/.local/share/pnpm"
+_PNPM_CONFIG = "~/Library/Preferences/pnpm" if sys.platform == "darwin" else "~/.config/pnpm"
 _TOKEN_LINE = re.compile(rb"(?m)^.*(_auth|_authToken|_password)\s*=\s*(?![\"']?\$\{)\S.*$")
 _BUN = ("bun", "bun install --frozen-lockfile --backend=copyfile")
 LOCKS = {
@@ -53,12 +55,15 @@ class Node(Ecosystem):
         return [path for path in [_npmrc()] if _TOKEN_LINE.search(read_if_there(path))]
 
     def adjust(self, env: dict[str, str], places: Places) -> None:
-        if (npmrc := _npmrc()) in places.hidden:
+        if places.wall and places.wall.access(npmrc := _npmrc()) == Access.HIDE:
             # Without its registries, npm would look for private packages on the public one.
             copy = places.cache / "npmrc"
             delete(copy)
-            copy.write_bytes(_TOKEN_LINE.sub(b"", npmrc.read_bytes()))
+            copy.write_bytes(_TOKEN_LINE.sub(b"", read_if_there(npmrc)))
             env["npm_config_userconfig"] = env["NPM_CONFIG_USERCONFIG"] = str(copy)
+        # The wall allows no hard link to pnpm's store, so it would make one in the worktree. npm warns of these.
+        if places.wall and not (places.worktree / "package-lock.json").exists() and (store := _pnpm_store(env)):
+            env["npm_config_store_dir"] = env["pnpm_config_store_dir"] = str(store)
         if (places.worktree / "pnpm-lock.yaml").exists():
             # Through a hard link, an edit in node_modules would reach the store and every other checkout.
             for prefix in ("npm", "pnpm"):
@@ -68,6 +73,17 @@ class Node(Ecosystem):
 def _npmrc() -> Path:
     named = os.environ.get("npm_config_userconfig") or os.environ.get("NPM_CONFIG_USERCONFIG")  # noqa: SIM112
     return Path(named or Path.home() / ".npmrc").resolve()
+
+
+def _pnpm_store(env: dict[str, str]) -> Path | None:
+    """The default one, if it is there and the user has named no other."""
+    config = Path(_PNPM_CONFIG).expanduser()
+    settings = b"".join(map(read_if_there, (_npmrc(), config / "rc", config / "config.yaml")))
+    if re.search(r"store[-_]?dir", " ".join([*env, os.fsdecode(settings)]), re.IGNORECASE):
+        return None
+    data = Path(env["XDG_DATA_HOME"], "pnpm") if env.get("XDG_DATA_HOME") else Path(_PNPM).expanduser()
+    store = Path(env.get("PNPM_HOME") or data, "store")
+    return store if store.is_dir() else None
 
 
 def _manager(files: CommitFiles) -> tuple[str, str | None]:

@@ -64,6 +64,6 @@ def rejection(failure: Result) -> AttemptFailed:
     if failure.kind == Kind.SETUP:
         lead = "Setup does not work with this change."
     elif failure.kind == Kind.COMMIT:
-        reason = f"the commit was refused, by a git hook or by git: {failure.last_line}"
+        reason = f"the commit was refused, by a git hook or by git{failure.wall_note}: {failure.last_line}"
         lead = "Ralph committed the work with the repository's hooks, and"
     return AttemptFailed(Outcome.REJECTED, reason, f"{lead} {failure.explanation}")

@@ -158,12 +158,11 @@ class Preflight:
 
     def _require_room_in_the_wall(self, results: Results) -> None:
         """Also for a check that may fail, since no story could mend it."""
-        wall = self._specs.wall
         for result in (*results.setup, *results.checks):
-            if wall and result.failed and (setting := advice.setting_for(result.output, wall)):
+            if result.opened_by:
                 raise RalphError(
-                    f"Ralph's wall is in the way: {result.summary}.\n{result.output}\n"
-                    f"If it should have that access, add {setting} to ralph.toml. The agent then has it too."
+                    f"Before any story has begun, {result.summary}.\n{result.output}\n"
+                    "Add that line if the agent may have the same access, or set `checks` or `setup` without it."
                 )
 
     def _tell_of_wall(self) -> None:

@@ -90,7 +90,7 @@ def test_a_story_that_breaks_setup_is_told_and_can_fix_it(world):
     [
         "echo x > needed.local",
         "mkdir needed.d",
-        "ln -s check.sh needed.link",
+        "ln -s /etc needed.link",
     ],
 )
 def test_the_checks_see_exactly_the_tree_that_lands(world, trick):

@@ -144,7 +144,7 @@ def test_python_imports_only_what_a_clone_would(world):
 def test_an_agents_sparse_checkout_deletes_nothing_and_ends_with_its_call(world):
     acts = {
         "A": [act(f"git sparse-checkout set work; {WORK}")],
-        "B": [act(f"! git config core.sparseCheckout && {WORK}")],
+        "B": [act(f"! git config core.sparseCheckout | grep true && {WORK}")],
     }
     world.project("A", "B", files={"docs/page": ""}, acts=acts).start()
     assert changed_files(world) == ["work/A.txt", "work/B.txt"]

@@ -135,6 +135,12 @@ def test_npm_keeps_its_registries_and_loses_its_token(world):
     assert world.show("seen") == "@acme:registry=http://127.0.0.1:9/"
 
 
+def test_pnpm_is_told_where_its_store_is_and_may_write_there(world):
+    world.project(checks=['touch "$pnpm_config_store_dir/package"']).program("pnpm", "true")
+    world.start()
+    assert list(world.home.glob("**/pnpm/store/package"))
+
+
 class TestTheAgentsOwnFolder:
     FOLDER = "${CLAUDE_CONFIG_DIR:-$HOME/.claude}"
     REFRESH = f"(cd {FOLDER} && mkdir a.lock && echo new > draft.tmp && mv draft.tmp .credentials.json && rmdir a.lock)"

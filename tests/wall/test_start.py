@@ -68,6 +68,16 @@ def test_what_works_only_outside_stops_the_run_and_the_named_setting_mends_it(wo
     world.start()
 
 
+def test_a_failure_in_the_worktree_is_not_blamed_on_the_wall(world):
+    output = world.project(checks=['echo "Permission denied: $PWD/check.sh, cannot find $PWD/.."; false']).start(code=2)
+    assert "The checks fail before" in output and "would open" not in output
+
+
+def test_a_hook_that_meets_the_wall_has_the_setting_in_its_reason(world):
+    world.project().hook("pre-commit", "touch ~/.hook-state")
+    world.start_and_see_it_rejected('`writable = ["~/.hook-state"]`')
+
+
 def test_accept_keeps_the_wall_of_the_run_that_parked_the_work(world):
     world.project(checks=["touch ~/outside"], acts={"A": [act(say="no block")]}, max_story_calls=1)
     world.start("--permissions", "full", code=3)
@@ -105,7 +115,7 @@ def test_the_setting_is_told_from_the_words(inside, monkeypatch, output, setting
         inside.write(inside.home / name, "")
     monkeypatch.setenv("DOCKER_HOST", f"unix://{inside.home}/d.sock")
     wall = Wall(backend=Backend.BUBBLEWRAP).granting(Access.HIDE, [inside.home / ".ssh"])
-    assert advice.setting_for(output.replace("HOME", str(inside.home)), wall) == (setting and f"`{setting}`")
+    assert advice.setting_for(output.replace("HOME", str(inside.home)), wall) == (f"`{setting}`" if setting else "")
 
 
 def test_the_macos_profile_has_deeper_rules_later_and_no_path_in_its_text():

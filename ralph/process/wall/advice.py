@@ -34,7 +34,7 @@ _SYMPTOMS = {
 }
 
 
-def setting_for(output: str, wall: Wall) -> str | None:
+def setting_for(output: str, wall: Wall) -> str:
     """A line for ralph.toml, if the output shows that the wall was in the way."""
     to_write, to_read = [], list(_missed_credentials(output, wall))
     for line in output.splitlines():
@@ -45,7 +45,7 @@ def setting_for(output: str, wall: Wall) -> str | None:
             elif access in (Access.HIDE, Access.MUTE) and (_REFUSED.search(line) or _MISSING.search(line)):
                 to_read += [_shown(place) for place in _hiding(path, wall)]
     settings = {"writable": to_write[-1:], "readable": list(dict.fromkeys(to_read))}
-    return " and ".join(f"`{key} = {json.dumps(paths)}`" for key, paths in settings.items() if paths) or None
+    return " and ".join(f"`{key} = {json.dumps(paths)}`" for key, paths in settings.items() if paths)
 
 
 def _missed_credentials(output: str, wall: Wall) -> Iterator[str]:
@@ -58,7 +58,9 @@ def _hiding(path: Path, wall: Wall) -> list[Path]:
     """The credential or the socket that the path is, or lies in."""
     if not os.path.exists(path) or wall.access(path) not in (Access.HIDE, Access.MUTE):
         return []
-    return [next((place for place in wall.paths(Access.HIDE) if real(path).is_relative_to(place)), path)]
+    place = next((place for place in wall.paths(Access.HIDE) if real(path).is_relative_to(place)), path)
+    is_ralphs = any(opened.is_relative_to(place) for opened in wall.paths(Access.WRITE))  # it holds the worktree
+    return [] if is_ralphs else [place]
 
 
 def _is_closed_anyway(path: Path) -> bool:
