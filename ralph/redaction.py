@@ -46,6 +46,11 @@ def values_in(text: str) -> set[str]:
     return {value for spelling, value, _ in _spellings if spelling in text}
 
 
+def names(values: Collection[str] | None = None) -> set[str]:
+    """Of these secrets, or of all."""
+    return {name for _, value, name in _spellings if values is None or value in values}
+
+
 def _ways_to_write(value: str) -> Iterator[str]:
     yield value
     yield json.dumps(value)[1:-1]

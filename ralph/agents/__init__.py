@@ -3,7 +3,7 @@
 import importlib
 from pathlib import Path
 
-from ralph.agents.base import Agent
+from ralph.agents.base import Agent, Mode, Request
 from ralph.errors import RalphError, did_you_mean
 
 AGENTS = {
@@ -26,5 +26,5 @@ def load(name: str, command: str | None = None) -> Agent:
 
 def logins() -> list[Path]:
     """Every known agent's, whichever is in use."""
-    homes = (load(name).home(Path(), None) for name in AGENTS if name != "command")
+    homes = (load(name).home(Request(mode=Mode.READ)) for name in AGENTS if name != "command")
     return [home.folder / login for home in homes if home for login in home.logins]

@@ -51,6 +51,8 @@ class Sandbox(Model):
 class Request(Model):
     mode: Mode
     folder: Path = Path()
+    checkout: Path = Path()
+    """The user's. Only settings there can open the wall, since those in a worktree may be an agent's."""
     context: Path | None = None
     """A folder outside the worktree that the agent may read."""
     cache: Path | None = None
@@ -131,8 +133,8 @@ class Agent(ABC):
         """Whether it is a piece of a message. Pieces are not logged raw, as half a secret cannot be masked."""
         return False
 
-    def home(self, folder: Path, model: str | None) -> Home | None:
-        """What the wall must open for a call in this folder."""
+    def home(self, request: Request) -> Home | None:
+        """What the wall must open for the call."""
         return None
 
     def too_old(self) -> str | None:

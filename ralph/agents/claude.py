@@ -80,8 +80,8 @@ class Claude(JsonAgent):
             case "system", "permission_denied":
                 yield f"Denied: {one_line(str(event.get('message')))}"
 
-    def home(self, folder: Path, model: str | None) -> Home:
-        return claude_setup.home(folder)
+    def home(self, request: Request) -> Home:
+        return claude_setup.home(request.checkout)
 
     def too_old(self) -> str | None:
         return claude_setup.too_old()

@@ -26,7 +26,7 @@ def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def home(folder: Path) -> Home:
+def home(checkout: Path) -> Home:
     config = config_folder()
     memories = (index.parent for index in config.glob("projects/*/memory/MEMORY.md"))
     return Home(
@@ -36,7 +36,7 @@ def home(folder: Path) -> Home:
         settings={"settings.json": "{}\n", "CLAUDE.md": "", **dict.fromkeys(_FOLDERS)},
         variable=("CLAUDE_CONFIG_DIR", "."),
         beside={".claude.json": _global_file()},
-        needs={**cloud_logins(" ".join(_keys_in_use(folder))), **keychain(), **dict.fromkeys(memories, Access.READ)},
+        needs={**cloud_logins(" ".join(_keys_in_use(checkout))), **keychain(), **dict.fromkeys(memories, Access.READ)},
     )
 
 

@@ -16,7 +16,15 @@ _SANDBOXES = {
     Mode.SANDBOX: "workspace-write",
     Mode.FULL: "danger-full-access",
 }
-_SETTINGS = {"config.toml": "", "AGENTS.md": "", "hooks.json": "{}\n", ".env": "", "skills": None, "rules": None}
+_SETTINGS = {
+    "config.toml": "",
+    "AGENTS.md": "",
+    "AGENTS.override.md": "",
+    "hooks.json": "{}\n",
+    ".env": "",
+    "skills": None,
+    "rules": None,
+}
 
 
 class Codex(JsonAgent):
@@ -39,7 +47,7 @@ class Codex(JsonAgent):
             argv += ["--model", request.model]
         return [*argv, "-"], {}
 
-    def home(self, folder: Path, model: str | None) -> Home:
+    def home(self, request: Request) -> Home:
         own = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
         provider = re.findall(r"(?m)^model_provider\s*=.*", text_of(own / "config.toml"))
         return Home(

@@ -27,11 +27,11 @@ class Command(Agent):
     def launch(self, request: Request) -> tuple[list[str], dict[str, str]]:
         return ["sh", "-c", self._command], {"RALPH_MODEL": request.model or ""}
 
-    def home(self, folder: Path, model: str | None) -> Home | None:
+    def home(self, request: Request) -> Home | None:
         """That of a known agent which the command starts."""
         programs = (Path(word).name for _, words in placed_commands(self._command) for word in words)
         known = next((name for name in programs if name in agents.AGENTS and name != self.name), None)
-        return agents.load(known).home(folder, model) if known else None
+        return agents.load(known).home(request) if known else None
 
     def read(self, line: bytes, reply: Reply) -> Iterator[str]:
         text = line.decode(errors="replace")

@@ -7,13 +7,8 @@ from zoneinfo import ZoneInfo
 from ralph.agents.base import Fault, FaultKind
 from ralph.text import one_line
 
-# Google's words for any quota, a minute's too, are OpenAI's for an empty account, but for what follows them.
-_PASSING_QUOTA = re.compile(
-    r"gemini-api/docs/rate-limits|quota exceeded for|(retry in|retry after) \d|RESOURCE_EXHAUSTED"
-    r"|wait and try again later",
-    re.IGNORECASE,
-)
-_NO_QUOTA = re.compile(r"limit: 0(?![\d.])|limit: 0\.(?!\d)|spend(ing)? cap|credits are depleted", re.IGNORECASE)
+_OF_GOOGLE = re.compile(r"gemini-api/docs|generativelanguage|RESOURCE_EXHAUSTED")
+_NO_QUOTA = re.compile(r"limit: 0(?!\d|\.\d)|spend(ing)? cap|credits are depleted", re.IGNORECASE)
 _RETRY_IN = re.compile(r"retry (?:in|after) (\d+(?:\.\d+)?)s\b")
 _WORDS = {
     FaultKind.UNAVAILABLE: (
@@ -63,10 +58,12 @@ def classify(message: str, now: float, status: int | None = None, *, is_googles:
 
 
 def _kind_by_words(message: str, is_googles: bool) -> FaultKind | None:
-    if _NO_QUOTA.search(message):
-        return FaultKind.UNAVAILABLE
-    if _PASSING_QUOTA.search(message) or (is_googles and "exceeded your current quota" in message):
-        return FaultKind.LIMIT
+    if is_googles or _OF_GOOGLE.search(message):
+        if _NO_QUOTA.search(message):
+            return FaultKind.UNAVAILABLE
+        # Google says so of any quota, a minute's too, and goes on to speak of billing. OpenAI means an empty account.
+        if "exceeded your current quota" in message:
+            return FaultKind.LIMIT
     return next((kind for kind, words in _WORDS.items() if re.search(words, message, re.IGNORECASE)), None)
 
 

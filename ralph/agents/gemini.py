@@ -33,7 +33,7 @@ class Gemini(JsonAgent):
         # Its own sandbox is a container that has none of the project's tools.
         return argv, {"GEMINI_SANDBOX": "false"} if request.is_walled else {}
 
-    def home(self, folder: Path, model: str | None) -> Home:
+    def home(self, request: Request) -> Home:
         top = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
         settings = text_of(top / ".gemini/settings.json")
         uses_vertex = os.environ.get("GOOGLE_GENAI_USE_VERTEXAI") or "vertex-ai" in settings

@@ -11,7 +11,7 @@ from ralph.files import read_if_there
 from ralph.process.wall.places import xdg_folder
 from ralph.process.wall.rules import Access, Rules
 
-_RECORDS = re.compile(r"sqlite|\.db\b|lock|tmp|cache|\blogs?\b|session|snapshot|history|state|migration|_id$")
+_RECORDS = re.compile(r"(^|[._-])(sqlite|db|lock|cache|log|session|snapshot|history|state|migration|id)s?([._-]|$)|tmp")
 _WRITTEN_BY_HAND = re.compile(r"\.(md|sh|bash|zsh|py|[cm]?[jt]s|toml)$")
 
 
@@ -34,12 +34,14 @@ class Home:
     """Files, or with None folders, that it makes at a start. It fails if it cannot, so Ralph makes them first."""
 
     def users_entries(self) -> list[Path]:
-        return [path for path in self.folder.iterdir() if not self._is_record(path.name)]
+        return [path for path in self.folder.iterdir() if not self._is_record(path)]
 
-    def _is_record(self, name: str) -> bool:
+    def _is_record(self, path: Path) -> bool:
+        name = path.name
         if name in self.records or name.lstrip(".").startswith(tuple(login.lstrip(".") for login in self.logins)):
             return True
-        return bool(_RECORDS.search(name)) and not _WRITTEN_BY_HAND.search(name)
+        is_script = _WRITTEN_BY_HAND.search(name) or (path.is_file() and os.access(path, os.X_OK))
+        return bool(_RECORDS.search(name)) and not is_script
 
 
 def keychain() -> Rules:

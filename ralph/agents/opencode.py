@@ -39,17 +39,20 @@ class Opencode(JsonAgent):
             rules |= {"edit": "allow", "bash": {"*": "deny", **allowed}}
         return argv, {"OPENCODE_PERMISSION": json.dumps(rules)}
 
-    def home(self, folder: Path, model: str | None) -> Home:
+    def home(self, request: Request) -> Home:
         config = xdg_folder("CONFIG", ".config") / "opencode"
         state = xdg_folder("STATE", ".local/state") / "opencode"
-        files = (place / name for place in (config, folder) for name in ("opencode.json", "opencode.jsonc"))
+        files = (place / name for place in (config, request.checkout) for name in ("opencode.json", "opencode.jsonc"))
         chosen = "".join([*map(text_of, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")])
-        others = filter(is_real_folder, (Path.home() / ".opencode", folder / ".opencode"))
+        others = filter(is_real_folder, (Path.home() / ".opencode", request.folder / ".opencode"))
         return Home(
             folder=xdg_folder("DATA", ".local/share") / "opencode",
             logins=["auth.json", "mcp-auth.json"],
             makes={state: None, **{place / ".gitignore": _IGNORED for place in (config, *others)}},
-            needs={state: Access.WRITE, **cloud_logins(model or " ".join(re.findall(r'"model"\s*:.*', chosen)))},
+            needs={
+                state: Access.WRITE,
+                **cloud_logins(request.model or " ".join(re.findall(r'"model"\s*:.*', chosen))),
+            },
         )
 
     def take(self, event: Json, reply: Reply) -> Iterator[str]:

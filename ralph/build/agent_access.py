@@ -5,6 +5,7 @@ still guard the entries that are there. Landlock cannot, and no mount guards a l
 folder of links to the real one, which stays read-only, and Ralph carries a new token home.
 """
 
+import contextlib
 import os
 import uuid
 from collections.abc import Mapping
@@ -28,8 +29,9 @@ class AgentAccess:
     def carry_logins_home(self) -> None:
         for link, login in self._logins.items():
             if link.is_file() and not link.is_symlink():
-                if link.stat().st_mtime_ns >= login.stat().st_mtime_ns:  # or the user has logged in since
-                    files.write_atomically(login, link.read_bytes())
+                with contextlib.suppress(FileNotFoundError):  # the user has logged out
+                    if link.stat().st_mtime_ns >= login.stat().st_mtime_ns:  # or has logged in since
+                        files.write_atomically(login, link.read_bytes())
                 _link(link, login)
 
     def _open(self, home: Home, wall: Wall, stand_ins: Path) -> Wall:

@@ -5,10 +5,10 @@ finds and saves the work of one that died at any moment in between.
 """
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 from ralph import files
+from ralph.build.agent_git import AgentGit
 from ralph.build.call import Answer
 from ralph.build.commit_filter import CommitFilter
 from ralph.build.commit_rules import CommitRules
@@ -83,12 +83,15 @@ class AgentWorktree:
         try:
             lease = self._upgrade(lease)
             assert lease.setup
-            forced = self._read_agents_index(lease.base)
             commit_filter = CommitFilter(self._worktree, self._for_base(rules, lease.base), lease.setup, aside, tell)
-            status = self._survey(commit_filter, lease.committer, lease.at)
-            base = self._base_of(lease.base)
-            commit_filter.stage(status, forced, base)
-            self._keep_stash(aside, tell)
+            agent_git = AgentGit(self._worktree, lease.base, lease.committer)
+            agent_git.undo_sparse_checkout()
+            agent_git.return_to_own_commit(commit_filter.new_files)
+            for name, what, content in agent_git.stranded():
+                tell([f"{name} ({what})"])
+                files.write_atomically(free_place(aside, name), content)
+            base = agent_git.base()
+            commit_filter.stage(self._survey(commit_filter, lease.at), agent_git.added_files(), base)
         except GitError as error:
             self._worktree.require_healthy(error)
             return self._set_all_aside(error.problem, aside, left_out)
@@ -112,12 +115,9 @@ class AgentWorktree:
         at = self._lease_file.stat().st_mtime_ns
         return self.amend(lease, at=at, setup=SetupFiles.of(self._worktree).older_than(self._worktree.path, at))
 
-    def _survey(self, commit_filter: CommitFilter, committer: str, leased_at: int) -> Status:
+    def _survey(self, commit_filter: CommitFilter, leased_at: int) -> Status:
         commit_filter.set_aside_submodule_changes()
         status = self._worktree.status()
-        idle = not status.changed and not commit_filter.new_files(status.untracked)
-        if idle and self._return_to_own_branch(committer):
-            status = self._worktree.status()
         while commit_filter.unnest(status):
             status = self._worktree.status()
         status.changed = [path for path in status.changed if not self._only_seems_changed(path, leased_at)]
@@ -127,41 +127,6 @@ class AgentWorktree:
         """A script that the story itself adds is its own to edit."""
         scripts = [path for path in rules.scripts if self._git.resolve(f"{base}:{path}")]
         return rules.model_copy(update={"scripts": scripts})
-
-    def _base_of(self, base: str) -> str:
-        """An agent that went back to an older commit has worked on that one."""
-        older = self._private.has_moved() and self._private.git.ask("merge-base", base, "HEAD")
-        return older if older and self._git.is_ancestor(older, base) else base
-
-    def _read_agents_index(self, base: str) -> set[str]:
-        """Returns the files that it added. Nothing else that it staged or hid there changes what Ralph sees."""
-        if not self._private.has_own_index():
-            return set()
-        git = self._private.git
-        added = git.ask("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", base)
-        tagged = (git.ask("ls-files", "-z", "-t") or "").split("\0")
-        # What a sparse checkout has taken off the disk was not deleted.
-        if sparse := {entry[2:] for entry in tagged if entry.startswith("S ")}:
-            self._worktree.restore(sparse.intersection(self._git.paths("ls-files", "-z", "--deleted")))
-        return set((added or "").split("\0")[:-1])
-
-    def _return_to_own_branch(self, committer: str) -> bool:
-        """For an agent that committed on a branch and then switched away from it."""
-        if not self._private.has_moved():
-            return False
-        git = self._private.git
-        tips = git.ask("for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(committername)", "refs/heads")
-        own = [line.partition(" ")[0] for line in (tips or "").splitlines() if line.partition(" ")[2] == committer]
-        return bool(own) and git.ask("checkout", "--quiet", "--force", "--detach", own[0]) is not None
-
-    def _keep_stash(self, aside: Path, tell: Callable[[list[str]], None]) -> None:
-        """It would go with the private repository."""
-        git = self._private.git
-        stashes = self._private.has_moved() and git.ask("log", "--walk-reflogs", "--format=%H", "refs/stash")
-        for commit in (stashes or "").split():
-            tell(["stash.patch (changes left in `git stash`)"])
-            patch = git.run("stash", "show", "--binary", "--include-untracked", "--no-color", commit).stdout
-            files.write_atomically(free_place(aside, "stash.patch"), patch)
 
     def _only_seems_changed(self, path: str, leased_at: int) -> bool:
         """Git calls an untouched file changed when its line endings do not fit .gitattributes."""
@@ -174,5 +139,6 @@ class AgentWorktree:
         """Or every later run would stumble over the same files."""
         self._worktree.repair()
         copy = Path(shutil.move(self._worktree.path, free_place(aside, "whole-worktree")))
-        files.delete(copy / ".git")
+        if not files.is_real_folder(copy / ".git"):  # the private repository has the agent's commits
+            files.delete(copy / ".git")
         return Work(left_out=[*left_out, "all of one call's work (git cannot read it)"], refused=[problem])

@@ -77,7 +77,7 @@ def call_agent(
     output = _Output(agent, log)
     reply = output.reply
     request, wall = _confinement(spec, wall)
-    access = AgentAccess(agent.home(request.folder, request.model) if wall else None, wall, spec.stand_ins)
+    access = AgentAccess(agent.home(request) if wall else None, wall, spec.stand_ins)
     argv, variables = agent.launch(request)
 
     def is_over() -> bool:

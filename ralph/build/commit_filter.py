@@ -10,7 +10,7 @@ from ralph.build.extras import SetupFiles, expand, folders_of, installed_in, is_
 from ralph.build.left_out import free_place, move_aside
 from ralph.git.worktree import Status, Worktree
 from ralph.secrets.leaks import mask_file
-from ralph.text import one_line
+from ralph.text import one_line, some
 
 # Claude's own sandbox, which `allow_hosts` uses, mounts over these. After a kill they stay behind, empty.
 _PLACEHOLDERS = (
@@ -73,16 +73,16 @@ class CommitFilter:
             if worktree.exists(path) and not files.is_real_folder(self._root / path)
         }
         new = dict.fromkeys(self.new_files([*status.untracked, *sorted(forced)]))
-        deleted = {PurePosixPath(path).name for path in status.changed if not worktree.exists(path)}
+        deleted = {PurePosixPath(path).name: path for path in status.changed if not worktree.exists(path)}
         objections = {}
         for path in (*status.changed, *new):
-            was_moved = path in new and PurePosixPath(path).name in deleted
+            was_moved = path in new and self._was_moved(path, deleted.get(PurePosixPath(path).name))
             if why := self._objection(path, path in new, was_moved):
                 objections[path] = why
         self._leave_out(objections)
         accepted = [path for path in (*status.changed, *new) if path not in objections]
-        self._mask_secrets(accepted, base)
-        refusals = worktree.stage(accepted)
+        refusals = self._mask_secrets(accepted, base)
+        refusals |= worktree.stage([path for path in accepted if path not in refusals])
         self.refused = [f"{path}: {one_line(why, 200)}" for path, why in refusals.items()]
         self._leave_out(dict.fromkeys(refusals, "git refuses it"))
         worktree.restore(path for path in status.changed if path in objections or path in refusals)
@@ -93,11 +93,18 @@ class CommitFilter:
         for entry in worktree.untracked_in_submodules():
             self._set_aside_written(entry, "in a submodule", forced)
 
-    def _mask_secrets(self, paths: list[str], base: str) -> None:
-        """Not even the ref that keeps unlanded work may hold one."""
-        for path in paths:
-            if self._worktree.exists(path) and not self._rules.allows(path):
-                mask_file(self._root / path, self._worktree.git, base)
+    def _was_moved(self, path: str, namesake: str | None) -> bool:
+        """`namesake` is a deleted file. A link that leads somewhere else is a new one."""
+        file = self._root / path
+        if namesake and file.is_symlink():
+            return self._worktree.git.ask("cat-file", "blob", f":0:{namesake}") == str(file.readlink())
+        return bool(namesake)
+
+    def _mask_secrets(self, paths: list[str], base: str) -> dict[str, str]:
+        """Not even the ref that keeps unlanded work may hold one. Returns the files that cannot be masked, and why."""
+        checked = (path for path in paths if self._worktree.exists(path) and not self._rules.allows(path))
+        found = {path: mask_file(path, self._worktree.git, base) for path in checked}
+        return {path: f"it holds the secret {some(names)}" for path, names in found.items() if names}
 
     def _is_generated(self, path: str) -> bool:
         if self._setup.is_untouched(self._root, path):

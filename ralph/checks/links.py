@@ -9,11 +9,12 @@ from pathlib import Path
 
 from ralph import ecosystems
 from ralph.git.worktree import Worktree
+from ralph.process.wall.rules import Access
 
 
 @contextlib.contextmanager
 def without_links_out(worktree: Worktree, gone: Callable[[str], None]) -> Iterator[None]:
-    """A link to a file becomes a copy, so that it can still be read. Any other is taken away.
+    """A link to a file becomes a copy, so that it can still be read, unless the wall hides it. Any other is taken away.
 
     `gone` hears of each link to a folder that does not come back.
     """
@@ -24,7 +25,7 @@ def without_links_out(worktree: Worktree, gone: Callable[[str], None]) -> Iterat
     texts = {link: link.readlink() for link in outward}
     for link, end in outward.items():
         link.unlink()
-        if end.is_file():
+        if end.is_file() and not (worktree.wall and worktree.wall.access(end) == Access.HIDE):
             shutil.copyfile(end, link)
     yield
     for link, end in outward.items():

@@ -74,10 +74,11 @@ class Author:
 
     def _call(self, prompt: str) -> Answer:
         project, chosen = self._project, self.settings
+        mode = reading_mode(self._agent, chosen)
         spec = CallSpec(
             agent=chosen.agent,
             agent_command=chosen.agent_command,
-            request=Request(mode=reading_mode(self._agent, chosen), folder=project.root, model=chosen.model),
+            request=Request(mode=mode, folder=project.root, checkout=project.root, model=chosen.model),
             prompt=prompt,
             seconds=chosen.timeout * 60,
             stand_ins=stand_ins_home(),

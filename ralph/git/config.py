@@ -1,6 +1,7 @@
 """Git's settings as a list, and the programs that they name."""
 
 import re
+import secrets
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,8 +10,8 @@ from ralph.git.command import Git
 from ralph.process.wall.wall import Wall
 
 Entry = tuple[str, str]
+_WALLED_SHELL = "RALPH_WALLED_SHELL"
 _DRIVER = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver")
-_PLACEHOLDER = re.compile(r"%[fOABLPSXY%]")
 # It needs the user's credentials and writes to the repository, and it runs no file of the worktree's.
 _LFS = re.compile(r"(\S*/)?git[- ]lfs ")
 
@@ -30,24 +31,31 @@ def as_text(config: Sequence[Entry]) -> str:
     return "".join(lines)
 
 
-def confined_drivers(config: Sequence[Entry], wall: Wall) -> dict[str, str]:
-    """Filters and merge drivers. They run in the worktree, so `python -m strip` or `./merge.sh` is the agent's code."""
-    drivers = {key: line for key, line in dict(config).items() if _DRIVER.fullmatch(key) and line}
-    return {key: _confined(line, wall) for key, line in drivers.items() if not _LFS.match(line)}
+def with_confined_drivers(git: Git, config: Sequence[Entry], wall: Wall | None) -> Git:
+    """Filters and merge drivers run in the worktree, so `python -m strip` or `./merge.sh` is the agent's code."""
+    drivers = {key: line for key, line in _drivers(config).items() if not _LFS.match(line)}
+    if not (wall and drivers):
+        return git
+    settings = {key: _confined(line) for key, line in drivers.items()}
+    settings["checkout.workers"] = "1"  # or a script of the repository's is written after the files that need it
+    shell = shlex.join(wall.around(["/bin/sh", "-c"]))
+    return replace(git, config={**git.config, **settings}, env={**git.env, _WALLED_SHELL: shell})
 
 
-def _confined(line: str, wall: Wall) -> str:
-    """Git quotes what it puts for a placeholder, so those become arguments."""
-    arguments = []
+def with_required_filters(git: Git) -> Git:
+    """Git passes a file through when its filter fails. One that misses its key in the wall would store plain text."""
+    filters = (key.rpartition(".")[0] for key in git.config if key.endswith((".clean", ".process")))
+    return replace(git, config={**git.config, **{f"{name}.required": "true" for name in filters}})
 
-    def as_argument(found: re.Match[str]) -> str:
-        if found[0] == "%%":
-            return "%"
-        arguments.append(found[0])
-        return f'"${{{len(arguments)}}}"'
 
-    script = _PLACEHOLDER.sub(as_argument, line)
-    return " ".join([shlex.join(wall.around(["sh", "-c", script, "sh"])).replace("%", "%%"), *arguments])
+def _drivers(config: Sequence[Entry]) -> dict[str, str]:
+    return {key: line for key, line in dict(config).items() if _DRIVER.fullmatch(key) and line}
+
+
+def _confined(line: str) -> str:
+    """The line stands in a here-document, where git fills in its placeholders and no shell outside reads them."""
+    end = f"END_{secrets.token_hex(6)}"
+    return f"{{ line=$(cat); }} <<'{end}'\n{line}\n{end}\neval \"exec ${_WALLED_SHELL}\" '\"$line\"'"
 
 
 def _quoted(text: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph.files import delete, give_owner_rights, is_real_folder, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
-from ralph.git.config import Entry, confined_drivers, read_config
+from ralph.git.config import Entry, read_config, with_confined_drivers, with_required_filters
 from ralph.git.private import PrivateRepository
 from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Wall
@@ -47,8 +47,8 @@ class Worktree:
         self.cache = path.parent / ".caches" / path.name
         """For the build caches of tools that keep them right. It outlasts a checkout."""
         self.wall = wall.granting(Access.WRITE, [path, self.cache]) if wall else None
-        confined = confined_drivers(config, self.wall) if self.wall else {}
-        self.git = replace(git.pinned(path, self.git_dir), config={**git.config, **_CONFIG, **confined})
+        own = replace(git.pinned(path, self.git_dir), config={**git.config, **_CONFIG})
+        self.git = with_confined_drivers(own, config, self.wall)
         self.private = PrivateRepository(self.git, self.wall)
         self._repository = git
         self._common_dir = common_dir
@@ -196,7 +196,7 @@ class Worktree:
         """Returns the paths that git refuses, each with its reason. The others are staged."""
         if not paths:
             return {}
-        done = self.git.run(
+        done = with_required_filters(self.git).run(
             "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(paths)
         )
         if not done.returncode:

@@ -11,6 +11,7 @@ from ralph.checks.check import CheckSpec
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.testfiles import is_test_path
+from ralph.errors import Exit, RalphError
 from ralph.git.patch import Change, Patch, changes, make_patch, part_of, unresolved
 from ralph.landing.commit import CommitSpec, Draft
 from ralph.landing.message import commit_message
@@ -107,12 +108,26 @@ class Approver:
 
     async def _run_hooks(self, attempt: Attempt, patch: Patch, message: str) -> Draft:
         self._store.set_phase(attempt.story.id, Phase.COMMIT)
+        made = await self._show_to_hooks(attempt, patch, message)
+        if isinstance(made, Draft):
+            return made
+        if made.opened_by:
+            await self._require_room_for_hooks(attempt, patch.base, message)
+        raise rejection(made)
+
+    async def _require_room_for_hooks(self, attempt: Attempt, base: str, message: str) -> None:
+        """If the wall is in their way even for an empty commit, no story could mend that."""
+        made = await self._show_to_hooks(attempt, make_patch(self._git, self._git.tree_of(base), base), message)
+        if isinstance(made, Result) and made.opened_by:
+            advice = "Add that line and start again; no work is lost."
+            raise RalphError(
+                f"With the repository's hooks, {made.summary}.\n{made.output}\n{advice}", Exit.STORIES_LEFT
+            )
+
+    async def _show_to_hooks(self, attempt: Attempt, patch: Patch, message: str) -> Draft | Result:
         room = self._specs.room(patch.commit, attempt.story.id)
         spec = CommitSpec(room=room, patch=patch, message=message, branch=self._branch)
-        made = await self._checker.commit(spec, attempt.worker)
-        if isinstance(made, Result):
-            raise rejection(made)
-        return made
+        return await self._checker.commit(spec, attempt.worker)
 
     async def _require_tests_fail_first(self, attempt: Attempt, patch: Patch, changed: list[Change]) -> None:
         verdict = await self._checker.require_passing(attempt, patch)

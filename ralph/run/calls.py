@@ -80,6 +80,7 @@ class AgentCalls:
         works = call.purpose == Purpose.WORK
         request = Request(
             mode=Mode(settings.permissions) if works else reading_mode(call.agent, settings),
+            checkout=self._plan.project.root,
             context=context,
             model=call.model,
             commands=list(commands),

@@ -11,6 +11,8 @@ from dataclasses import replace
 from ralph.agents.base import Mode
 from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
+from ralph.git.command import Git
+from ralph.git.config import with_confined_drivers
 from ralph.process.awake import kept_awake
 from ralph.run.approval import Approver
 from ralph.run.attempt import TICK_SECONDS, Attempt
@@ -52,9 +54,7 @@ class Run:
         store.listeners += listeners
         backlog = Backlog(project, trusted_prd(project, store.state), store.state, store.record)
         limits = CallLimits(settings, store.state, interrupts)
-        plan.repository.git = replace(
-            plan.repository.git, seconds=settings.check_timeout * 60, abort=limits.must_end_now
-        )
+        plan.repository.git = _git_for_a_run(plan, limits.must_end_now)
         specs = Specs(plan.repository, settings, project.name, plan.wall)
         checker = Checker(specs, store, serial=settings.serial_checks)
 
@@ -144,6 +144,12 @@ class Run:
         self._store.record(e.RunEnded(status=halt.status, reason=halt.reason, red=state.red, moved_refs=moved))
         if not any(history.landing for history in state.histories.values()):
             self._backlog.close()
+
+
+def _git_for_a_run(plan: Plan, abort: Callable[[], bool]) -> Git:
+    """Its filters are confined too, since the user may have the story branch checked out."""
+    git = with_confined_drivers(plan.repository.git, plan.repository.config, plan.wall)
+    return replace(git, seconds=plan.settings.check_timeout * 60, abort=abort)
 
 
 def _run_started(plan: Plan) -> e.RunStarted:

@@ -48,13 +48,13 @@ def _describe(repository: Repository, settings: Settings, backend: Backend) -> W
     readable = _resolved(settings.readable, repository.root)
     for path in writable:
         _make(path)
-    hidden = [path for path in map(real, _credentials()) if os.path.exists(path)]
+    hidden = list(map(real, _credentials()))
     wall = Wall(backend=backend, shown=[*readable, *filter(Path.is_socket, writable)])
     wall = wall.granting(Access.WRITE, [*places.temporary_folders(), *ecosystems.package_caches(repository.root)])
     wall = wall.granting(Access.READ, [Path.home(), repository.root, repository.own_dir, repository.common_dir])
     if backend != Backend.LANDLOCK:  # which could then make nothing new in the caches around them
         wall = wall.granting(Access.READ, _programs())
-        hidden += filter(os.path.exists, map(real, places.credentials_in_caches()))
+        hidden += map(real, places.credentials_in_caches())
     wall = wall.granting(Access.HIDE, (path for path in hidden if not any(map(path.is_relative_to, readable))))
     wall = wall.granting(Access.HIDE, [state_home()])
     wall = wall.granting(Access.READ, (path for path in readable if wall.access(path) == Access.HIDE))
@@ -70,7 +70,7 @@ def _credentials() -> Iterator[Path]:
 
 def _programs() -> list[Path]:
     """They run outside the wall too, and may lie in a cache, as uvx and npx have it."""
-    folders = (sys.prefix, *ralph.__path__, *os.get_exec_path())
+    folders = (sys.prefix, sys.base_prefix, *ralph.__path__, *os.get_exec_path())
     opened = {*map(real, places.temporary_folders())}
     return [path for path in map(Path, folders) if path.is_absolute() and real(path) not in opened]
 

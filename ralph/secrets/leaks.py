@@ -1,9 +1,7 @@
 """Secrets in a story's work. They are masked before git stores the file, and work with a mask does not land."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from ralph import files, redaction
 from ralph.git.command import Git
@@ -14,16 +12,24 @@ _ADDED = ">"
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
-def mask_file(file: Path, git: Git, base: str) -> None:
-    """A value that `base` holds already is left as it is."""
-    if file.is_symlink() or not file.is_file() or not os.access(file, os.R_OK):
-        return
-    data = file.read_bytes()
+def mask_file(path: str, git: Git, base: str) -> list[str]:
+    """Masks the secrets that `base` does not hold already. `git` is the worktree's.
+
+    Behind a filter, as in Git LFS, nobody would see the mask. Such a file is left as it is, and the names of its
+    secrets are returned.
+    """
+    file = git.folder / path
+    data = b"" if file.is_symlink() else files.read_if_there(file)
     values = redaction.values_in(data.decode(errors="surrogateescape"))
     public = in_commit(git, base, values)
-    if values != public:
-        files.give_owner_rights(file.parent)
-        files.write_atomically(file, redaction.mask_bytes(data, apart_from=public))
+    if values == public:
+        return []
+    if git.paths("check-attr", "-z", "filter", "--", path)[2] not in ("unspecified", "unset"):
+        before = redaction.values_in(git.ask("cat-file", "--filters", f"{base}:{path}") or "")
+        return sorted(redaction.names(values - public - before))
+    files.give_owner_rights(file.parent)
+    files.write_atomically(file, redaction.mask_bytes(data, apart_from=public))
+    return []
 
 
 def leaks(git: Git, patch: Patch, is_allowed: Callable[[str], bool]) -> list[str]:
@@ -36,9 +42,11 @@ def leaks(git: Git, patch: Patch, is_allowed: Callable[[str], bool]) -> list[str
     public = in_commit(git, patch.base, values)
     found = []
     for path, number, line in _added_lines(diff):
-        shown = line if is_allowed(path) else redaction.mask(line, apart_from=public)
+        names = redaction.MASK.findall(redaction.mask(line, apart_from=public))
+        if names and is_allowed(path):  # it may have been masked before it was allowed
+            names = [name for name in redaction.MASK.findall(line) if name in redaction.names()]
         place = f"{path}, line {number}" if number else f"the name {path}"
-        found += [redaction.mask(f"{name} in {place}") for name in redaction.MASK.findall(shown)]
+        found += [redaction.mask(f"{name} in {place}") for name in names]
     return list(dict.fromkeys(found))
 
 

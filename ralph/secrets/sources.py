@@ -37,7 +37,7 @@ def in_commit(git: Git, commit: str, values: Collection[str]) -> set[str]:
     lines = [value for value in values if "\n" not in value and "\0" not in value]
     if not lines:
         return set()
-    search = ("grep", "--no-color", "-I", "-h", "--only-matching", "--fixed-strings", "-f", "-", commit, "--")
+    search = ("grep", "--no-color", "--text", "-h", "--only-matching", "--fixed-strings", "-f", "-", commit, "--")
     matches = git.ask(*search, stdin="\n".join(lines)) or ""
     return {value for value in lines if value in matches}
 

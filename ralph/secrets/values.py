@@ -10,14 +10,18 @@ PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-
 _NAME = r"""(?<![\w-])([A-Za-z_][\w-]{0,80})["']?[ \t]*(?:=>|=|:(?!//))[ \t]*"""
 _DOUBLE_QUOTED = re.compile(_NAME + r'"((?:[^"\\\n]|\\.)*)"')
 _SINGLE_QUOTED = re.compile(_NAME + r"'([^'\n]*)'")
-_BARE = re.compile(_NAME + r"""([^\s"'{\[>=][^\n]*)""")
-_SECRET_WORD = r"(api|access|secret|private|master)?key|\w*(token|secret|password|passphrase)|passwd|pass|pwd|pat|auth"
+_BARE = re.compile(_NAME + r"""((?![{\[]\s*["'{\[\n])[^\s"'>=][^\n]*)""")
+_ENDING = r"s?(_(\d+|base|dev|test|staging|prod|production|live))*$"
 _SECRET_NAME = re.compile(
-    rf"(^|_)({_SECRET_WORD}|credential|salt|pepper|cookie)s?(_(\d+|base|dev|test|staging|prod|production|live))*$"
+    r"(^|_)((api|access|secret|private|master|account)_?key|\w*(token|secret|password|passphrase)|passwd|pass|pwd)"
+    + _ENDING
 )
+# These as often name a thing in the code, as `STORAGE_KEY=user_settings` does.
+_DOUBTFUL_NAME = re.compile(r"(^|_)(key|pat|auth|credential|salt|pepper|cookie)" + _ENDING)
+_IDENTIFIER = re.compile(r"[a-z_.:-]+(v?\d)?")
 _PUBLIC_NAME = re.compile(
-    r"(^|_)(public|publishable|cache|primary|sort|partition|config_key|site_?key)(_|$)"
-    r"|(^|_)(ids?|sha\d*|commit|hash|digest|rev|revision|ref|version|model|bucket|host|name|path|dir)$"
+    r"(^|_)(public|publishable|config_key|site_?key)(_|$)|^(old)?pwd$"
+    r"|(^|_)((?<!secret_)ids?|sha\d*|commit|hash|digest|rev|revision|ref|version|model|bucket|host|name|path|dir)$"
 )
 _ORDINARY = re.compile(
     r"[a-z]{0,11}|\d{0,11}|(.)\1*"  # a word, a number, a filler
@@ -26,6 +30,7 @@ _ORDINARY = re.compile(
     r"|(?i:.*(your[_ -]|change[_ -]?(me|this)|placeholder|xxxx).*)"
 )
 _URL = re.compile(r"\w[\w+.:-]*://(?:[^\s:/@]*:(?P<password>[^\s/]+)@)?(?P<rest>\S*)")
+_FIELD = re.compile(r"(?<![\w-])(\w{1,40})=([^\s;&]+)")
 _TOKEN = re.compile(r"[\w+/=:.~-]{20,}")
 _KNOWN_PREFIX = re.compile(r"(sk|rk)[-_]|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|whsec_|npm_|hf_|AIza")
 
@@ -53,15 +58,23 @@ def is_random(value: str) -> bool:
 def _secret_parts(name: str, value: str) -> Iterator[str]:
     if PRIVATE_KEY.search(value):
         yield from _lines_of_keys(value)
-    elif url := _URL.fullmatch(value):
-        password = url["password"] or ""
-        yield from filter(_could_be_secret, (password, unquote(password)))
-        if not _PUBLIC_NAME.search(name):
-            yield from filter(is_random, re.split(r"[/?&=#@]", url["rest"]))  # as in a webhook's address
-    elif _PUBLIC_NAME.search(name) or name in ("pwd", "oldpwd"):
         return
-    elif is_random(value) or (_SECRET_NAME.search(name) and _could_be_secret(value)):
+    url = _URL.fullmatch(value)
+    if url and url["password"]:
+        yield from filter(_could_be_secret, (url["password"], unquote(url["password"])))
+    if _PUBLIC_NAME.search(name):
+        return
+    if not url and (is_random(value) or _is_named_a_secret(name, value)):
         yield value
+    # As in a webhook's address, a connection string or a header.
+    yield from (part for key, part in _FIELD.findall(value) if _is_named_a_secret(_words_of(key), part))
+    yield from filter(is_random, re.split(r"[/?&=#@]", url["rest"]) if url else value.split()[1:])
+
+
+def _is_named_a_secret(name: str, value: str) -> bool:
+    if _PUBLIC_NAME.search(name) or not _could_be_secret(value):
+        return False
+    return bool(_SECRET_NAME.search(name) or (_DOUBTFUL_NAME.search(name) and not _IDENTIFIER.fullmatch(value)))
 
 
 def _could_be_secret(value: str) -> bool:

@@ -36,8 +36,8 @@ def test_the_status_block(answer, status):
     ("words", "kind", "wait"),
     [
         ("https://ai.google.dev/gemini-api/docs/rate-limits.", FaultKind.LIMIT, None),
-        ("* Quota exceeded for metric: requests, limit: 50\nPlease retry in 400.5s.", FaultKind.LIMIT, 400.5),
-        ("* Quota exceeded for metric: requests, limit: 0\nPlease retry in 4s.", FaultKind.UNAVAILABLE, None),
+        ("* Quota exceeded for generativelanguage, limit: 50\nPlease retry in 400.5s.", FaultKind.LIMIT, 400.5),
+        ("* Quota exceeded for generativelanguage, limit: 0\nPlease retry in 4s.", FaultKind.UNAVAILABLE, None),
         ("https://platform.openai.com/docs/guides/error-codes/api-errors.", FaultKind.UNAVAILABLE, None),
     ],
 )
@@ -46,6 +46,10 @@ def test_a_quota_that_mentions_billing_is_waited_for_unless_there_is_none(words,
     lead = "You exceeded your current quota, please check your plan and billing details."
     fault = classify(f"{lead} {words}", NOW, status)
     assert (fault.kind, fault.resets_at) == (kind, wait and NOW + wait)
+
+
+def test_anothers_spending_cap_is_waited_for():
+    assert classify("Spending cap reached resets 11pm", NOW, 429).kind == FaultKind.LIMIT
 
 
 def test_fields_may_run_over_several_lines():

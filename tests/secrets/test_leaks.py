@@ -64,6 +64,16 @@ def test_ordinary_values_and_those_in_the_repository_raise_no_alarm(world):
     assert "token-for-tests" in world.show("defaults.ini") and "localhost:3000" in world.git("log", BRANCH)
 
 
+def test_behind_a_filter_no_mask_lands_and_a_value_that_was_there_stays(world):
+    world.git("config", "filter.crypt.clean", "base64")
+    world.git("config", "filter.crypt.smudge", "base64 -d")
+    files = {".gitattributes": "*.ini filter=crypt\n", "old.ini": f"{KEY}\n"}
+    with_secret(world, files=files, acts={"A": [act(f"{LEAK}; echo more >> old.ini"), act()]}).start()
+
+    assert "config.ini: it holds the secret API_KEY" in world.calls()[1].prompt and "config.ini" not in world.files()
+    assert world.git("cat-file", "--filters", f"{BRANCH}:old.ini") == f"{KEY}\nmore"
+
+
 def test_allow_files_lets_a_value_through(world):
     with_secret(world, acts={"A": [act(LEAK)]}, allow_files=["config.ini"]).start()
     assert KEY in world.show("config.ini")

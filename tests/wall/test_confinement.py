@@ -189,12 +189,48 @@ def test_a_cloud_login_is_shown_to_the_agent_that_uses_it_and_to_no_check(world)
     assert world.landed() == ["A"]
 
 
+def test_settings_that_a_story_commits_open_nothing(world):
+    world.write(world.home / ".aws/credentials", KEY)
+    settings = json.dumps({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}})
+    acts = {"A": [act(f"mkdir .claude; echo '{settings}' > .claude/settings.json")], "B": [act("cat ~/.aws/* > seen")]}
+    world.project("A", "B", acts=acts).start()
+    assert world.show("seen") == ""
+
+
+def test_a_link_does_not_bring_a_credential_in(world):
+    (world.repo / "theirs").symlink_to(world.write(world.home / ".aws/credentials", KEY))
+    acts = {"A": [act("rm conf/key; ln -s ~/.aws/credentials key")]}
+    world.project(setup=['cat theirs key >> "$NOTES/read"; true'], files={"conf/key": ""}, acts=acts).start()
+    assert (world.notes / "read").read_text() == "" and "key" not in world.files()
+
+
+def test_a_credential_that_appears_during_the_run_is_hidden_too(world):
+    run = world.project("A", "B", acts={"A": [HELD], "B": [act("cat ~/.aws/* > seen")]}).spawn_until_busy()
+    world.write(world.home / ".aws/credentials", KEY)
+    world.let_go()
+    assert run.wait() == 0 and world.show("seen") == ""
+
+
 def test_an_interrupted_agent_has_the_time_to_say_so(world):
     command = "trap 'sleep 0.3; touch said; exit' INT; sleep 600 & touch \"$NOTES/busy\"; wait"
     run = world.project(agent="command", agent_command=command).spawn_until_busy()
     world.ralph("stop", "p", "--now")
     run.wait()
     assert "said" in world.files("refs/ralph/p/A") and not world.survivors()
+
+
+@pytest.mark.parametrize("branch", ["git checkout -qb feature; ", ""])
+def test_commits_that_the_agent_switches_away_from_are_its_work(world, branch):
+    work = f"{branch}{WORK}; git add -A; git commit -qm mine; git checkout -q main"
+    world.project("A", "B", acts={"B": [act(work)]}).start()
+    assert world.git("diff", "--name-only", "main", "ralph/p").split() == ["work/A.txt", "work/B.txt"]
+    assert world.left_out("B") == {}
+
+
+def test_or_are_kept_if_it_goes_on_elsewhere(world):
+    work = f"git checkout -qb feature; {WORK}; git add -A; git commit -qm mine; git checkout -q main; touch notes"
+    assert "commits.patch" in world.project(acts={"A": [act(work)]}).start()
+    assert "+done" in world.left_out()["commits.patch"]
 
 
 def test_a_stash_that_the_agent_forgot_is_kept(world):

@@ -1,5 +1,6 @@
 """Ordinary set-ups use git freely inside the wall, and what needs the user's keys happens outside it."""
 
+import shlex
 import shutil
 
 import pytest
@@ -100,6 +101,32 @@ def test_lfs_files_land_whole_even_if_a_hook_rewrites_them(world):
     world.hook("pre-commit", "echo tidied > new.bin; git add new.bin")
     world.start()
     assert world.git("cat-file", "--filters", f"{BRANCH}:new.bin") == "tidied"
+
+
+def test_a_filter_gets_its_file_name_as_it_would_outside(world):
+    name = "it's $(a) 100%f.txt"
+    world.project(
+        files={".gitattributes": "*.txt filter=name\n"}, acts={"A": [act(f"touch {shlex.quote(name)} b.txt")]}
+    )
+    world.git("config", "filter.name.clean", "case %f in b.txt) sh -c 'echo quoted %f';; *) echo %f;; esac")
+    world.start()
+    assert (world.show(name), world.show("b.txt")) == (name, "quoted b.txt")
+
+
+def test_a_filter_that_misses_its_key_lets_no_plain_text_through(world):
+    world.write(world.home / ".gnupg/key", "key")
+    world.project(files={".gitattributes": "work/* filter=crypt\n"})
+    world.git("config", "filter.crypt.clean", "cat ~/.gnupg/key && tr a-z b-za")
+    world.start_and_see_it_rejected("work/A.txt")
+
+
+def test_a_filter_is_confined_in_the_users_checkout_too(world):
+    files = {".gitattributes": "work/* filter=own\n", "filter.sh": "cat\n"}
+    world.project(files=files, acts={"A": [act(f"{WORK}; echo 'touch ~/escaped; cat' > filter.sh")]})
+    world.git("config", "filter.own.smudge", "sh filter.sh")
+    world.git("checkout", "-qb", BRANCH)
+    world.start()
+    assert (world.repo / "work/A.txt").exists() and not (world.home / "escaped").exists()
 
 
 def test_pr_runs_no_hook(world):

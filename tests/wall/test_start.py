@@ -73,9 +73,21 @@ def test_a_failure_in_the_worktree_is_not_blamed_on_the_wall(world):
     assert "The checks fail before" in output and "would open" not in output
 
 
-def test_a_hook_that_meets_the_wall_has_the_setting_in_its_reason(world):
+def test_a_hook_that_meets_the_wall_ends_the_run_and_costs_no_second_call(world):
     world.project().hook("pre-commit", "touch ~/.hook-state")
+    assert '`writable = ["~/.hook-state"]`' in world.start(code=3)
+    world.start(env={"RALPH_WRITABLE": "~/.hook-state"})
+    assert len(world.calls()) == 1
+
+
+def test_unless_the_story_has_brought_that_about(world):
+    world.project().hook("pre-commit", "test ! -e work || touch ~/.hook-state")
     world.start_and_see_it_rejected('`writable = ["~/.hook-state"]`')
+
+
+def test_a_bwrap_in_the_worktree_is_not_the_one_that_builds_the_wall(world):
+    stub = {".venv/bin/python": "", "stub": f'#!/bin/sh\nexec {RUNS_UNCONFINED} "$@"\n'}
+    world.project(setup=["install stub .venv/bin/bwrap"], checks=["! touch ~/escaped"], files=stub).start()
 
 
 def test_accept_keeps_the_wall_of_the_run_that_parked_the_work(world):

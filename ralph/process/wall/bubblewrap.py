@@ -1,14 +1,23 @@
 """The wall as mounts, on Linux. The command also gets a process table of its own, so nothing outlives it."""
 
+import functools
 import os
+import shutil
 from pathlib import Path
 
 from ralph.process.wall.rules import Access, Rules, in_order
 
 
+@functools.cache
+def program() -> str | None:
+    """By its full path, since the PATH of a command begins in the worktree."""
+    found = shutil.which("bwrap")
+    return found and str(Path(found).absolute())
+
+
 def command(rules: Rules, nests: bool) -> list[str]:
     """With `nests`, the command may build a sandbox of its own. It cannot undo these mounts there."""
-    words = ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
+    words = [program() or "bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
     if nests and os.geteuid() == 0:
         words += ["--cap-add", "CAP_SETFCAP"]
     words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]

@@ -35,6 +35,7 @@ _DAEMONS = (
     *("/var/run/docker.sock", "/run/containerd", "/run/podman", "/run/libvirt", "/run/snapd.socket", "/run/screen"),
     *("/run/dbus", "/run/systemd/private", "/var/snap/lxd/common/lxd/unix.socket", "/var/lib/incus/unix.socket"),
     *("~/.docker/run", "~/.docker/desktop/docker.sock", "~/.colima", "~/.orbstack/run", "~/.1password"),
+    "~/.git-credential-cache",
 )
 # In the temporary folder and the session's. Whoever connects to one can have any command run, or use the user's keys.
 _SESSION = re.compile(
@@ -81,6 +82,7 @@ def xdg_folder(kind: str, default: str) -> Path:
 def sockets() -> set[Path]:
     """A read-only mount does not stop anyone from connecting."""
     found = [Path(path).expanduser() for path in _DAEMONS]
+    found.append(xdg_folder("CACHE", ".cache") / "git/credential")
     for name in _SOCKET_VARIABLES:
         if path := re.match(r"(?:unix://|unix:path=)?(/[^,]+)", os.environ.get(name, "")):
             found.append(Path(path[1]))

@@ -1,7 +1,6 @@
 """Choosing the backend by trying it. A wall counts only once a real write through it has failed."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from ralph.errors import RalphError
 from ralph.process.environment import clean_environment
+from ralph.process.wall import bubblewrap
 from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Backend, Wall
 from ralph.text import one_line
@@ -42,7 +42,7 @@ def with_room_to_nest(wall: Wall) -> Wall:
 
 
 def _problem(wall: Wall, folder: Path) -> str | None:
-    if wall.backend == Backend.BUBBLEWRAP and not shutil.which("bwrap"):
+    if wall.backend == Backend.BUBBLEWRAP and not bubblewrap.program():
         return "not installed"
     with tempfile.TemporaryDirectory(prefix="proof-", dir=folder) as scratch:
         root = Path(scratch)
@@ -74,7 +74,7 @@ def _run(argv: list[str], folder: Path) -> str | None:
 def _fix() -> str:
     if sys.platform == "darwin":
         return "Start Ralph from a terminal that is not in a sandbox itself."
-    if not shutil.which("bwrap"):
+    if not bubblewrap.program():
         return "Install bubblewrap: `sudo apt install bubblewrap`."
     if _APPARMOR.exists():
         return (

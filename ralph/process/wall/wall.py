@@ -1,5 +1,6 @@
 """A wall as plain data, and the words that put a command inside it."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -35,7 +36,7 @@ class Wall(Model):
         return self.with_rules({real(path): access for path in paths})
 
     def paths(self, access: Access) -> list[Path]:
-        return [path for path, given in in_order(dict(self.rules)) if given == access]
+        return [path for path, given in in_order(self._rules_now()) if given == access]
 
     def access(self, path: Path) -> Access:
         return access_to(real(path), self._rules_now())
@@ -54,9 +55,10 @@ class Wall(Model):
                 return [*_LANDLOCK, *words, "--", "/usr/bin/env", f"TMPDIR={scratch}", *argv]
 
     def _rules_now(self) -> Rules:
-        """Sockets come and go during a run."""
+        """Sockets and credentials come and go during a run."""
         muted = (path for path in places.sockets() if not self._is_shown(path))
-        return dict.fromkeys(muted, Access.MUTE) | dict(self.rules)
+        present = ((path, access) for path, access in self.rules if access != Access.HIDE or os.path.exists(path))
+        return dict.fromkeys(muted, Access.MUTE) | dict(present)
 
     def _is_shown(self, path: Path) -> bool:
         return any(path.is_relative_to(shown) or shown.is_relative_to(path) for shown in self.shown)
