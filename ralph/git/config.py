@@ -1,5 +1,6 @@
 """Git's settings as a list, and the programs that they name."""
 
+import os
 import re
 import secrets
 import shlex
@@ -29,6 +30,16 @@ def as_text(config: Sequence[Entry]) -> str:
         heading = f"{section} {_quoted(subsection)}" if has_subsection else section
         lines.append(f"[{heading}]\n\t{name} = {_quoted(value)}\n")
     return "".join(lines)
+
+
+def as_variables(config: Sequence[Entry]) -> dict[str, str]:
+    """For every git that a command starts. Claude's own sandbox adds to these, and replaces GIT_CONFIG_PARAMETERS."""
+    variables = {}
+    for number, (key, value) in enumerate(config, int(os.environ.get("GIT_CONFIG_COUNT") or 0)):
+        variables[f"GIT_CONFIG_KEY_{number}"] = key
+        variables[f"GIT_CONFIG_VALUE_{number}"] = value
+        variables["GIT_CONFIG_COUNT"] = str(number + 1)
+    return variables
 
 
 def with_confined_drivers(git: Git, config: Sequence[Entry], wall: Wall | None) -> Git:

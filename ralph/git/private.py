@@ -19,7 +19,6 @@ from ralph.process.wall.wall import Wall
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _REFS = tuple(f"refs/{kind}" for kind in ("heads", "tags", "remotes", "notes", "replace", "ralph"))
 _COPIED = ("shallow", "info/exclude", "info/attributes")
-_LINKED = ("git-crypt", "crypt")  # the keys of filters
 _NOT_COPIED = ("extensions.", "include.", "includeif.", "credential.", "core.worktree", "lfs.storage")
 _SHA256_LENGTH = 64
 
@@ -48,9 +47,7 @@ class PrivateRepository:
         for name in _COPIED:
             if (common_dir / name).is_file():
                 shutil.copyfile(common_dir / name, self.folder / name)
-        for name in _LINKED:
-            if (self._own_dir / name).exists():
-                (self.folder / name).symlink_to(self._own_dir / name)
+        link_filter_keys(common_dir, self.folder)
         self._copy_hooks(common_dir / "hooks")
         self.start_at(head)
 
@@ -96,6 +93,13 @@ class PrivateRepository:
                 (self.folder / "hooks" / hook.name).symlink_to(os.path.realpath(hook))
             elif hook.suffix != ".sample":
                 shutil.copy(hook, self.folder / "hooks")
+
+
+def link_filter_keys(common_dir: Path, git_dir: Path) -> None:
+    """git-crypt and transcrypt look for theirs in a worktree's own git folder."""
+    for name in ("git-crypt", "crypt"):
+        if (common_dir / name).exists() and not os.path.lexists(git_dir / name):
+            (git_dir / name).symlink_to(common_dir / name)
 
 
 def _own_config(config: Sequence[Entry], head: str) -> list[Entry]:

@@ -100,7 +100,7 @@ class Repository:
             paths.append(ALWAYS_INCLUDED)
         return [path for path in dict.fromkeys(paths) if (self.root / path).is_file()]
 
-    def no_push_variables(self) -> dict[str, str]:
+    def no_push_config(self) -> list[Entry]:
         """Makes git send any push to one of this repository's remotes nowhere, however it is typed."""
         remotes = self.git.ask("config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$") or ""
         rules = []
@@ -108,13 +108,7 @@ class Repository:
             # pushInsteadOf does not apply to an explicit pushurl.
             rules.append(("insteadOf" if key.endswith(".pushurl") else "pushInsteadOf", url))
         rules += [("pushInsteadOf", line.split("\t")[1][:-7]) for line in self._push_urls()]
-        # Claude's sandbox adds to these variables, while it replaces GIT_CONFIG_PARAMETERS.
-        variables = {}
-        for number, (rule, url) in enumerate(dict.fromkeys(rules), int(os.environ.get("GIT_CONFIG_COUNT") or 0)):
-            variables[f"GIT_CONFIG_KEY_{number}"] = f"url.ralph-forbids-pushing://.{rule}"
-            variables[f"GIT_CONFIG_VALUE_{number}"] = url
-            variables["GIT_CONFIG_COUNT"] = str(number + 1)
-        return variables
+        return [(f"url.ralph-forbids-pushing://.{rule}", url) for rule, url in dict.fromkeys(rules)]
 
     def refs(self) -> dict[str, str]:
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags", "refs/stash")

@@ -9,11 +9,12 @@ import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from ralph.files import delete, give_owner_rights, is_real_folder, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
 from ralph.git.config import Entry, read_config, with_confined_drivers, with_required_filters
-from ralph.git.private import PrivateRepository
+from ralph.git.private import PrivateRepository, link_filter_keys
 from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Wall
 
@@ -57,10 +58,10 @@ class Worktree:
     def checkout(self, commit: str) -> None:
         """Writes every file anew, so that nothing of an earlier use can remain."""
         self.clear()
-        populate = ("checkout", "--quiet", "--force", "--detach", commit)
-        if not self._is_registered() or self.git.run(*populate).returncode:
+        if not self._is_registered() or self._populate(commit).returncode:
             self._register(commit)
-            self.git(*populate)
+            if (done := self._populate(commit)).returncode:
+                raise error_of(done)
 
     def make_private(self, head: str, folder: str = "") -> None:
         """Puts a private repository in the place of each `.git` file, before any command runs here."""
@@ -225,6 +226,10 @@ class Worktree:
         tracked = set(self.git.paths("ls-files", "-z"))
         missing = (path for path in paths if path not in tracked and self.exists(path))
         return {path: "git does not allow its name" for path in missing if not (self.path / path).is_dir()}
+
+    def _populate(self, commit: str) -> CompletedProcess[bytes]:
+        link_filter_keys(self._common_dir, self.git_dir)
+        return self.git.run("checkout", "--quiet", "--force", "--detach", commit)
 
     def _point_here(self, pointer: Path) -> None:
         pointer.write_bytes(os.fsencode(f"gitdir: {self.git_dir}\n"))

@@ -67,7 +67,8 @@ class Approver:
             feedback = "\n- ".join(["Ralph rejected the work, because it puts a secret into a file:", *places[:15]])
             feedback += "\n\nRalph has masked it there. Take the mask out, and have the code read the value from "
             feedback += "the environment or from an ignored file. A test or an example needs a made-up value."
-            raise AttemptFailed(Outcome.REJECTED, f"it holds a secret: {some(places, 3, '; ')}", feedback)
+            reason = f"it holds a secret: {some(places, 3, '; ')} (`allow_files` lets one through that is none)"
+            raise AttemptFailed(Outcome.REJECTED, reason, feedback)
 
     def _weakenings(self, attempt: Attempt, changed: list[Change]) -> list[str]:
         if self._settings.allow_test_changes or attempt.original.allow_test_changes:

@@ -137,7 +137,7 @@ class Preflight:
         )
 
     def _hints(self) -> str:
-        return self._lacking() + (f"{advice.IN_GENERAL}\n" if self._specs.wall else "")
+        return self._lacking() + (f"{advice.IN_GENERAL}\n" if self._plan.wall else "")
 
     def _lacking(self) -> str:
         root = self._repository.root
@@ -166,7 +166,7 @@ class Preflight:
                 )
 
     def _tell_of_wall(self) -> None:
-        wall = self._specs.wall
+        wall = self._plan.wall
         if wall and self._plan.settings.allow_hosts and not wall.nests:
             self._store.notice(
                 "For allow_hosts, the agent runs in its own sandbox, which cannot start inside Ralph's wall here. "

@@ -9,6 +9,7 @@ from ralph.checks.clean_room import RoomSpec
 from ralph.checks.required import RequiredChecks
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.commit_files import CommitFiles
+from ralph.git.config import as_variables
 from ralph.git.repository import Repository
 from ralph.process.wall.wall import Wall
 from ralph.store.settings import Settings
@@ -18,8 +19,10 @@ class Specs:
     def __init__(self, repository: Repository, settings: Settings, project: str, wall: Wall | None) -> None:
         self._repository = repository
         self._settings = settings
-        self.wall = wall
-        self._variables = {"RALPH_PROJECT": project, **repository.no_push_variables()}
+        self._wall = wall
+        # The keys are hidden, so a test that commits in a scratch repository could not sign.
+        unsigned = [(key, "false") for key, _ in repository.config if wall and key.endswith(".gpgsign")]
+        self._variables = {"RALPH_PROJECT": project, **as_variables(repository.no_push_config() + unsigned)}
         # A commit that is checked is soon built on, so what was read of it is kept for a while.
         self._files = functools.lru_cache(2 * settings.jobs)(functools.partial(CommitFiles, repository.git))
 
@@ -28,7 +31,7 @@ class Specs:
             repository=self._repository.root,
             common_dir=self._repository.common_dir,
             git_config=self._repository.config,
-            wall=self.wall,
+            wall=self._wall,
             commit=commit,
             included=self._repository.included,
             setup=self.setup(commit) if with_setup else [],

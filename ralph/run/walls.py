@@ -86,5 +86,5 @@ def _make(path: Path) -> None:
     if path.exists():
         return
     if path.suffix:
-        raise RalphError(f"`writable` names {path}, which does not exist. Create it, or name its folder.")
+        raise RalphError(f"`writable` names {path}, which does not exist. Create it first, as a file or a folder.")
     path.mkdir(parents=True, exist_ok=True)

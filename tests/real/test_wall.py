@@ -1,5 +1,6 @@
 """The real CLIs inside the wall, under default settings."""
 
+import base64
 import json
 import os
 import shutil
@@ -83,6 +84,24 @@ def test_claude_refreshes_its_token_once_for_all_workers_and_the_user_has_the_ne
 
     assert json.loads(login.read_text())["claudeAiOauth"]["refreshToken"] == "dummy-next"
     assert server.refreshes == 1 and world.passing() == ["A", "B"]
+
+
+@pytest.mark.other_agents
+def test_so_does_codex(world, real, backend):
+    def token(**claims):
+        return "e30." + base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=") + ".x"
+
+    tokens = {"id_token": token(), "access_token": token(exp=1), "refresh_token": "dummy-first", "account_id": "a"}
+    saved = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}
+    login = world.write(world.home / ".codex/auth.json", json.dumps(saved))
+    server = real("codex", [shell("codex", WORK), DONE])
+    world.env |= serve_logins(server, world.folder)
+    world.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{server.url}/oauth/token"
+    config = world.home / ".codex/config.toml"
+    provider = config.read_text().replace('env_key = "MOCK_KEY"', "requires_openai_auth = true")
+    config.write_text(f'chatgpt_base_url = "{server.url}"\n{provider}')
+    world.project(agent="codex").start()
+    assert json.loads(login.read_text())["tokens"]["refresh_token"] == "dummy-next"
 
 
 @pytest.mark.parametrize("nests", [True, False])

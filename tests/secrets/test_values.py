@@ -33,6 +33,13 @@ def no_secrets(monkeypatch):
         ("return ['password' => 'dummy-value-3'];", "dummy-value-3"),
         ("//127.0.0.1:9/:_authToken=dummy-value-4", "dummy-value-4"),
         (f"{TOKEN}\n", TOKEN),
+        *((f"{name}=k8Hq2Zp9!x", "k8Hq2Zp9!x") for name in ("DBPASS", "ADMIN_PW", "MYSQL_PASSWORD_ROOT", "HEROKU_API")),
+        ("DB_PASSWORD=prod_dummyValue", "prod_dummyValue"),
+        ("MAPS_KEY=AbCdEfGhIjKlMnOpQrSt", "AbCdEfGhIjKlMnOpQrSt"),
+        ("DSN=app:dummy-value-7@tcp(db:3306)/app", "dummy-value-7"),
+        ("DSN='host=db password=dummy-value-8 user=app'", "dummy-value-8"),
+        ("secret: >-\n  dummy-value-9\n", "dummy-value-9"),
+        ("<server><password>dummy-value-10</password></server>", "dummy-value-10"),
         ("REDIS_CACHE_PASSWORD=[x7Qp!r2Zm", "[x7Qp!r2Zm"),
         (f"COSMOS_PRIMARY_KEY={TOKEN}", TOKEN),
         (f"VAULT_SECRET_ID={TOKEN}", TOKEN),
@@ -57,6 +64,10 @@ def test_secrets_are_found_in_any_kind_of_settings_file(text, value):
         *("SSH_KEY=~/.ssh/id_ed25519", "PWD=/home/me/my-project", "SSH_AUTH_SOCK=/tmp/ssh-a1B2c3D4e5/agent.1"),
         *(f"NEXT_PUBLIC_API_KEY={TOKEN}", f"CLIENT_ID={TOKEN}", f"GIT_SHA={'a1b2' * 10}", "APP_NAME=My Shop Online"),
         *("SESSION_COOKIE=session_id", "STORAGE_KEY=user_settings", "FLAGS=--max-old-space-size=4096 --trace"),
+        *("SESSION_COOKIE=connect.sid", "CSRF_COOKIE=XSRF-TOKEN", "S3_KEY=uploads/avatars", "API_KEY=test-api-key"),
+        *("API_KEY=not-needed", "JWT_SECRET=development-only", "DB_PASSWORD=password123", "PASSWORD_HASHER=argon2id"),
+        *(f"STRIPE_PRICE_PRO=price_{TOKEN}", f"IMAGE_TAG={'a1b2' * 10}", "MAIL_TO=mailto:support@example.com"),
+        *("SECRET_KEY=os.getenv('KEY')", "token=process.env.NPM_TOKEN,"),
         *("MODEL=claude-sonnet-4-5-20250929", "TARGET=x86_64-unknown-linux-gnu", "GIT_CONFIG_KEY_0=safe.directory"),
     ],
 )
@@ -66,7 +77,8 @@ def test_ordinary_values_are_none(line):
 
 @pytest.mark.timeout(20)
 @pytest.mark.parametrize(
-    "unit", ["a", "a=", "a=b ", "/a", "/a.", "a: ", 'a="', "a://", " ", "-----BEGIN PRIVATE KEY-----"]
+    "unit",
+    ["a", "a=", "a=b ", "/a", "/a.", "a: ", 'a="', "a://", "a:", "<a>", "a_", " ", "-----BEGIN PRIVATE KEY-----"],
 )
 def test_no_file_takes_long(unit):
     assert secrets_in_file("file", "KEY_FILE=x" + unit * (500_000 // len(unit)) + "!").keys() <= {""}

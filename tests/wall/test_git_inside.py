@@ -69,6 +69,25 @@ def test_a_commit_is_signed_with_a_key_that_its_hooks_cannot_read(world):
     assert "gpgsig signature" in world.git("cat-file", "commit", BRANCH)
 
 
+def test_a_check_can_commit_in_a_scratch_repository_though_the_user_signs_everything(world):
+    world.project(checks=["cd $(mktemp -d) && git init -q && git commit -q --allow-empty -m x"])
+    world.git("config", "--global", "gpg.program", "false")
+    world.git("config", "--global", "commit.gpgSign", "true")
+    assert "fail" not in world.ralph("doctor")
+
+
+def test_git_crypt_finds_its_key(world):
+    need(shutil.which("git-crypt"), "git-crypt")
+    world.git("crypt", "init")
+    files = {".gitattributes": "*.secret filter=git-crypt\n", "old.secret": "old"}
+    world.project(
+        files=files, checks=["grep -q old old.secret"], acts={"A": [act("echo new > new.secret; git add -A")]}
+    )
+    world.start()
+    assert world.git("cat-file", "--filters", f"{BRANCH}:new.secret") == "new"
+    assert int(world.git("cat-file", "-s", f"{BRANCH}:new.secret")) > len("new\n")
+
+
 def test_a_signer_that_fails_costs_no_attempt(world):
     world.project().git("config", "gpg.program", "false")
     world.git("config", "commit.gpgSign", "yes")
@@ -105,10 +124,10 @@ def test_lfs_files_land_whole_even_if_a_hook_rewrites_them(world):
 
 def test_a_filter_gets_its_file_name_as_it_would_outside(world):
     name = "it's $(a) 100%f.txt"
-    world.project(
-        files={".gitattributes": "*.txt filter=name\n"}, acts={"A": [act(f"touch {shlex.quote(name)} b.txt")]}
-    )
-    world.git("config", "filter.name.clean", "case %f in b.txt) sh -c 'echo quoted %f';; *) echo %f;; esac")
+    files = {".gitattributes": "*.txt filter=plain\nb.txt filter=quoted\n"}
+    world.project(files=files, acts={"A": [act(f"echo x | tee {shlex.quote(name)} b.txt")]})
+    world.git("config", "filter.plain.clean", "echo %f")
+    world.git("config", "filter.quoted.clean", "sh -c 'echo quoted %f'")
     world.start()
     assert (world.show(name), world.show("b.txt")) == (name, "quoted b.txt")
 

@@ -115,6 +115,8 @@ def test_allow_hosts_is_refused_for_an_agent_that_cannot_honour_it(world, agent)
         ("OSError: [Errno 30] Read-only file system: 'HOME/my data/x.db'", 'writable = ["~/my data"]'),
         ("EROFS: read-only file system, mkdir 'HOME/.local/share/tool/a'", 'writable = ["~/.local/share/tool"]'),
         ("Cannot connect to the Docker daemon at unix://HOME/d.sock. Is it running?", 'readable = ["~/d.sock"]'),
+        ("sh: 1: cannot create HOME/app/out.log: Read-only file system", 'writable = ["~/app/out.log"]'),
+        ("error: could not lock config file HOME/.gitconfig: Read-only file system", None),
         ("Unable to locate credentials", None),  # there are none outside either
         ("sh: 1: /bin/sh: Permission denied", None),
         ("AssertionError: GET /admin/users: permission denied", None),
@@ -123,10 +125,11 @@ def test_allow_hosts_is_refused_for_an_agent_that_cannot_honour_it(world, agent)
     ],
 )
 def test_the_setting_is_told_from_the_words(inside, monkeypatch, output, setting):
-    for name in (".ssh/id", "my data/other", ".local/share/other", "d.sock"):
+    for name in (".ssh/id", "my data/other", ".local/share/other", "d.sock", "app/file"):
         inside.write(inside.home / name, "")
     monkeypatch.setenv("DOCKER_HOST", f"unix://{inside.home}/d.sock")
     wall = Wall(backend=Backend.BUBBLEWRAP).granting(Access.HIDE, [inside.home / ".ssh"])
+    wall = wall.granting(Access.READ, [inside.home / "app"])
     assert advice.setting_for(output.replace("HOME", str(inside.home)), wall) == (f"`{setting}`" if setting else "")
 
 

@@ -40,8 +40,8 @@ def setting_for(output: str, wall: Wall) -> str:
     for line in output.splitlines():
         for path in map(_expanded, _PATH.findall(line)):
             access = wall.access(path)
-            if access == Access.READ and _REFUSED.search(line) and not _is_closed_anyway(path):
-                to_write.append(_shown(_to_open(path)))
+            if access == Access.READ and _REFUSED.search(line) and _is_worth_opening(path):
+                to_write.append(_shown(_to_open(path, wall)))
             elif access in (Access.HIDE, Access.MUTE) and (_REFUSED.search(line) or _MISSING.search(line)):
                 to_read += [_shown(place) for place in _hiding(path, wall)]
     settings = {"writable": to_write[-1:], "readable": list(dict.fromkeys(to_read))}
@@ -63,20 +63,21 @@ def _hiding(path: Path, wall: Wall) -> list[Path]:
     return [] if is_ralphs else [place]
 
 
-def _is_closed_anyway(path: Path) -> bool:
-    """To this user. An executable in such a line is the one that complains, or one that may not be run."""
+def _is_worth_opening(path: Path) -> bool:
+    if {".git", ".gitconfig", ".gitconfig.lock"} & set(path.parts):
+        return False  # Ralph's own git obeys these, outside
     if os.path.isfile(path) and os.access(path, os.X_OK):
-        return True
+        return False  # the program that complains, or one that may not be run
     nearest = _nearest(path)
-    return not nearest.parents or not os.access(nearest, os.W_OK)  # what starts nowhere is a URL's path
+    return bool(nearest.parents) and os.access(nearest, os.W_OK)  # what starts nowhere is a URL's path
 
 
-def _to_open(path: Path) -> Path:
-    """The least that will do: its folder, or the path itself where that folder is the whole home."""
+def _to_open(path: Path, wall: Wall) -> Path:
+    """The least that will do: its folder, or the path itself where that is the whole home, the checkout or the like."""
     folder = _nearest(path if os.path.isdir(path) else path.parent)
-    if folder != Path.home() and len(folder.parts) > 2 and folder.name not in ("share", "state", ".config", ".local"):
-        return folder
-    return path if path == folder else folder / path.relative_to(folder).parts[0]
+    is_guarded = folder == Path.home() or (real(folder), Access.READ) in wall.rules
+    is_broad = is_guarded or len(folder.parts) <= 2 or folder.name in ("share", "state", ".config", ".local")
+    return folder / path.relative_to(folder).parts[0] if is_broad and path != folder else folder
 
 
 def _nearest(path: Path) -> Path:

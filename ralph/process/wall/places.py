@@ -18,14 +18,21 @@ _IN_HOME = (
     *(".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml", ".wrangler/config"),
     *(".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".huggingface/token"),
     *(".local/share/com.vercel.cli", ".supabase/access-token", ".sentryclirc", ".kaggle"),
+    *(".composer/auth.json", ".local/share/uv/credentials"),
     *(".bash_history", ".zsh_history", ".local/share/fish/fish_history", ".psql_history", ".mysql_history"),
     *(".mozilla", ".thunderbird", "snap/firefox/common/.mozilla", "Library/Cookies", "Library/Safari"),
 )
 _IN_CONFIG = (
     *("gh", "hub", "glab-cli", "git/credentials", "github-copilot", "op", "1Password", "Bitwarden CLI", "sops"),
     *("gcloud", "doctl", "heroku", "netlify", "rclone", "stripe", "containers/auth.json", ".wrangler/config"),
+    *("pypoetry/auth.toml", "composer/auth.json"),
     *("configstore/firebase-tools.json", "com.vercel.cli"),
     *("google-chrome", "Google/Chrome", "chromium", "BraveSoftware", "microsoft-edge", "Firefox"),
+)
+# Without one of these, a tool would look for private packages on the public registry.
+_MIXED = (
+    *(".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
+    *(".m2/settings.xml", ".gradle/gradle.properties", ".bundle/config"),
 )
 _MOVED_BY = (
     *("GH_CONFIG_DIR", "GNUPGHOME", "KUBECONFIG", "NETRC", "PASSWORD_STORE_DIR", "XAUTHORITY", "CLOUDSDK_CONFIG"),
@@ -68,6 +75,11 @@ def credentials() -> Iterator[Path]:
         yield from (folder / name for name in _IN_CONFIG)
     for name in _MOVED_BY:
         yield from filter(Path.is_absolute, map(Path, os.environ.get(name, "").split(os.pathsep)))
+
+
+def mixed_settings() -> list[Path]:
+    """They may hold a token, but cannot be hidden."""
+    return [Path.home() / name for name in _MIXED]
 
 
 def credentials_in_caches() -> list[Path]:
