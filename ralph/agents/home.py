@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph.files import read_if_there
 from ralph.process.wall.places import xdg_folder
-from ralph.process.wall.rules import Access, Rules
+from ralph.process.wall.rules import Access, Rules, real
 
 _RECORDS = re.compile(r"(^|[._-])(sqlite|db|lock|cache|log|session|snapshot|history|state|migration|id)s?([._-]|$)|tmp")
 _WRITTEN_BY_HAND = re.compile(r"\.(md|sh|bash|zsh|py|[cm]?[jt]s|toml)$")
@@ -25,7 +25,7 @@ class Home:
     settings: Mapping[str, str | None] = field(default_factory=dict)
     """What the user's next session would obey, each with a content that says nothing, or None for a folder."""
     variable: tuple[str, str] | None = None
-    """The one that moves the folder, and what it then names, from the folder."""
+    """The one that moves the folder, and what it then names, from the folder. Without one, nothing is guarded."""
     beside: Mapping[str, Path] = field(default_factory=dict)
     """What the CLI then looks for in another place too, by its way from the folder."""
     needs: Rules = field(default_factory=dict)
@@ -33,8 +33,10 @@ class Home:
     makes: Mapping[Path, str | None] = field(default_factory=dict)
     """Files, or with None folders, that it makes at a start. It fails if it cannot, so Ralph makes them first."""
 
-    def users_entries(self) -> list[Path]:
-        return [path for path in self.folder.iterdir() if not self._is_record(path)]
+    def guarded(self) -> list[Path]:
+        """The user's entries, and the settings that are not there yet."""
+        names = {path.name for path in self.folder.iterdir() if not self._is_record(path)}
+        return [real(self.folder) / name for name in sorted(names.union(self.settings))]
 
     def _is_record(self, path: Path) -> bool:
         name = path.name

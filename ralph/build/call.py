@@ -81,7 +81,7 @@ def call_agent(
     argv, variables = agent.launch(request)
 
     def is_over() -> bool:
-        access.carry_logins_home()  # at once, since the user's own sessions have only the spent token
+        access.sync_logins()  # at once, since the user's own sessions have only the spent token
         return stop() or output.has_no_more_to_say()
 
     ended = shell.run(
@@ -94,7 +94,7 @@ def call_agent(
         seconds=spec.seconds,
         stop=is_over,
     )
-    access.carry_logins_home()
+    access.sync_logins()
     reply.mask()
     if not (ended.timed_out or ended.stopped):
         agent.conclude(reply, ended.code)

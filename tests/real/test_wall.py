@@ -87,7 +87,7 @@ def test_claude_refreshes_its_token_once_for_all_workers_and_the_user_has_the_ne
 
 
 @pytest.mark.other_agents
-def test_so_does_codex(world, real, backend):
+def test_codex_refreshes_its_token_too(world, real, backend):
     def token(**claims):
         return "e30." + base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=") + ".x"
 

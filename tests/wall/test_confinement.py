@@ -176,6 +176,12 @@ class TestTheAgentsOwnFolder:
         world.project(acts={"A": [{**HELD, "sh": f"{self.REFRESH}; {HELD['sh']}"}]}).spawn_until_busy()
         until(lambda: (claude / ".credentials.json").read_text() == "new\n")
 
+    def test_and_one_that_the_user_gets_meanwhile_reaches_the_agent(self, world, claude):
+        waits = f"{mark('busy')}until grep -q theirs {self.FOLDER}/.credentials.json; do sleep 0.05; done; {WORK}"
+        run = world.project(acts={"A": [act(waits)]}).spawn_until_busy()
+        world.write(claude / "draft", "theirs").replace(claude / ".credentials.json")
+        assert run.wait() == 0 and (claude / ".credentials.json").read_text() == "theirs"
+
     def test_a_check_cannot_read_the_login(self, world, claude):
         world.project(checks=["! grep -q old ~/.claude/.credentials.json"]).start()
         assert world.stories()["A"].checked
