@@ -14,6 +14,7 @@ from ralph.files import is_real_folder
 from ralph.process.wall.places import xdg_folder
 from ralph.process.wall.rules import Access
 
+_READER = "ralph-reader"
 _IGNORED = "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore"
 
 
@@ -37,6 +38,8 @@ class Opencode(JsonAgent):
         if request.mode == Mode.EDITS:
             allowed = {f"{command} *": "allow" for command in request.commands}
             rules |= {"edit": "allow", "bash": {"*": "deny", **allowed}}
+        elif not request.is_walled and (config := _with_reader(rules)):
+            return [*argv, "--agent", _READER], {"OPENCODE_CONFIG_CONTENT": config}
         return argv, {"OPENCODE_PERMISSION": json.dumps(rules)}
 
     def home(self, request: Request) -> Home:
@@ -80,3 +83,13 @@ class Opencode(JsonAgent):
                     fault = fault.model_copy(update={"resets_at": time.time() + int(wait)})
                 reply.finished, reply.fault = True, fault
                 yield fault.message
+
+
+def _with_reader(rules: Json) -> str | None:
+    """The settings of the environment, with an agent of Ralph's. The user's rules cannot come after an agent's own."""
+    try:
+        config = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
+        config.setdefault("agent", {})[_READER] = {"mode": "primary", "permission": rules}
+    except (ValueError, TypeError, AttributeError):
+        return None
+    return json.dumps(config)

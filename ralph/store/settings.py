@@ -75,7 +75,9 @@ class Settings(Model):
     max_iterations: Count | None = Field(default=None, description="Stop after this many attempts.")
     max_time: Amount | None = Field(default=None, description="Stop after this many minutes.")
     max_cost: Amount | None = Field(default=None, description="Stop when this run has cost this many dollars.")
-    max_story_cost: Amount | None = Field(default=None, description="Park a story at this cost. With an API key: 10.")
+    max_story_cost: Amount | None = Field(
+        default=None, description="Park a story at this cost. If billed per token: 10."
+    )
     max_usage: Annotated[Amount, Field(le=1)] | None = Field(
         default=None, description="Wait when this share of the plan's quota is used."
     )

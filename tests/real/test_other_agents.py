@@ -37,6 +37,16 @@ def test_its_edits_mode_holds_and_its_reviewer_cannot_write(world, real, agent):
     assert world.events("Landing")[0]["review"] == f"approved by {agent}"
 
 
+def test_without_the_wall_opencodes_settings_do_not_let_it_write_where_it_should_read(world, real):
+    stories = json.dumps({"userStories": [{"id": "1", "story": "Greet", "acceptance": "It greets"}]})
+    real("opencode", [shell("opencode", "touch written"), {"text": stories}])
+    permissive = {"permission": {"bash": "allow", "*": "allow"}, "agent": {"build": {"permission": {"bash": "allow"}}}}
+    world.write(world.home / ".config/opencode/opencode.json", json.dumps(permissive))
+    world.project(agent="opencode", permissions="edits").write("projects/q/prd.md", "# Manners\n\nGreet.\n")
+    world.ralph("convert", "q")
+    assert not (world.repo / "written").exists()
+
+
 def test_geminis_ordinary_quota_is_waited_for_though_it_mentions_billing(world, real):
     words = "You exceeded your current quota, please check your plan and billing details. Please retry in 900s."
     error = {"code": 429, "message": words, "status": "RESOURCE_EXHAUSTED"}

@@ -268,7 +268,7 @@ class World:
         """The copies of what was not committed, by their paths."""
         folders = list(self.home.glob(f".local/state/ralph/projects/*/left-out/{story}"))
         files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
-        return {str(path.relative_to(folders[0])): path.read_text() for path in files}
+        return {str(path.relative_to(folders[0])): path.read_text(errors="replace") for path in files}
 
     def survivors(self):
         """What this world's runs started and is still alive: it descends from them, so it has their HOME."""

@@ -77,10 +77,17 @@ def test_what_the_agent_configures_in_git_is_obeyed_by_nobody_outside(world):
     assert not (world.home / "escaped").exists()
 
 
+def test_the_copies_of_the_prd_can_be_read(world):
+    read = act("cat ~/.local/state/ralph/projects/*/context/0/prd.md > seen")
+    world.project(files={"projects/p/prd.md": "quince"}, acts={"A": [read]}).start()
+    assert world.show("seen") == "quince"
+
+
 def test_caches_the_temporary_folder_and_a_local_port_work(world):
+    (world.home / ".bash_history").symlink_to(os.devnull)
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"import socket; socket.create_connection({server.getsockname()})"
-        needs = f'python3 -c "{connect}" && mkdir -p ~/.cache/new/$$ && rm "$(mktemp)"'
+        needs = f'python3 -c "{connect}" && mkdir -p ~/.cache/new/$$ && rm "$(mktemp)" > /dev/null'
         world.project(checks=[needs], acts={"A": [act(f"{needs} && {WORK}")]}).start()
     assert world.stories()["A"].checked
 

@@ -121,6 +121,20 @@ def test_lfs_files_land_whole_even_if_a_hook_rewrites_them(world):
     world.start()
     assert world.git("cat-file", "--filters", f"{BRANCH}:new.bin") == "tidied"
 
+    world.git("init", "-q", "--bare", remote := str(world.folder / "remote.git"))
+    world.git("remote", "add", "origin", f"file://{remote}")
+    world.program("gh", "true")
+    world.ralph("pr", "p")
+    assert "tidied\n" in [path.read_text() for path in world.folder.glob("remote.git/lfs/objects/*/*/*")]
+
+
+def test_a_repository_with_sha256_works(world):
+    shutil.rmtree(world.repo / ".git")
+    world.git("init", "-qb", "main", "--object-format=sha256")
+    world.project(checks=["git log -1"]).hook("pre-commit", "touch added; git add added")
+    world.start()
+    assert "added" in world.files()
+
 
 def test_a_filter_gets_its_file_name_as_it_would_outside(world):
     name = "it's $(a) 100%f.txt"

@@ -28,4 +28,5 @@ def command(rules: Rules) -> list[str]:
     for number, (path, access) in enumerate(in_order(rules)):
         words += ["-D", f"P{number}={path}"]
         profile.append(_LINES[access].format(f'(subpath (param "P{number}"))'))
+    profile.append("(allow file-read-data (vnode-type DIRECTORY))")  # tools list every folder above the worktree
     return [*words, "-p", "\n".join(profile), "--"]

@@ -57,8 +57,13 @@ class Wall(Model):
     def _rules_now(self) -> Rules:
         """Sockets and credentials come and go during a run."""
         muted = (path for path in places.sockets() if not self._is_shown(path))
-        present = ((path, access) for path, access in self.rules if access != Access.HIDE or os.path.exists(path))
+        present = ((path, access) for path, access in self.rules if access != Access.HIDE or _can_be_hidden(path))
         return dict.fromkeys(muted, Access.MUTE) | dict(present)
 
     def _is_shown(self, path: Path) -> bool:
         return any(path.is_relative_to(shown) or shown.is_relative_to(path) for shown in self.shown)
+
+
+def _can_be_hidden(path: Path) -> bool:
+    """Not /dev/null, to which people link a history that they do not want."""
+    return os.path.isfile(path) or os.path.isdir(path)

@@ -44,7 +44,8 @@ def open_pull_request(view: View, remote: str, base: str | None, draft: bool) ->
     # Asked before the push, so that nothing is published when gh cannot go on.
     existing = json.loads(run("gh", "pr", "list", f"--head={branch}", "--state=open", "--json=url") or "[]")
     # A pre-push hook would run the agent's code with the user's keys. Git LFS has its work done by name.
-    if git.ask("grep", "--quiet", "filter=lfs", f"refs/heads/{branch}", "--", ":(glob)**/.gitattributes") is not None:
+    attributes = git.ask("grep", "filter=lfs", f"refs/heads/{branch}", "--", ":(glob)**/.gitattributes")
+    if attributes and shutil.which("git-lfs"):
         run("git", "lfs", "push", remote, f"refs/heads/{branch}")
     run("git", "push", "--no-verify", "--set-upstream", remote, f"refs/heads/{branch}:refs/heads/{branch}")
     body = clip(plain.markdown(facts.gather(view)), MAX_BODY_BYTES)
