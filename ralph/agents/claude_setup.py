@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 from ralph.agents.base import Json
@@ -42,7 +43,8 @@ def home(checkout: Path) -> Home:
 
 @functools.cache
 def too_old() -> str | None:
-    found = re.search(r"(\d+)\.(\d+)\.(\d+) \(Claude Code", _ask(Path("/"), "--version"))
+    with tempfile.TemporaryDirectory() as nowhere:
+        found = re.search(r"(\d+)\.(\d+)\.(\d+) \(Claude Code", _ask(Path(nowhere), "--version"))
     if not found or tuple(map(int, found.groups())) >= OLDEST:
         return None
     return f"it is version {'.'.join(found.groups())}, and Ralph needs {'.'.join(map(str, OLDEST))} or later"

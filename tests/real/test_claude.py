@@ -1,5 +1,6 @@
 import json
 import shlex
+import subprocess
 import sys
 import time
 
@@ -87,6 +88,14 @@ def test_by_default_a_command_cannot_reach_the_home_folder_the_checkout_or_the_r
     assert "git stash has been denied" in results
     assert (world.home / ".cache/allowed").exists()
     assert set(world.files()) - set(world.files("main")) == {"work/A.txt"}
+
+
+def test_the_first_request_is_about_half_of_a_plain_ones(world, real):
+    server = real("claude", [{"text": block("BLOCKED")}])
+    world.project().start(code=3)
+    command = [world.folder / "bin/claude", "-p", "Hello"]
+    plain = subprocess.run(command, cwd=world.repo, env=world.env, capture_output=True, input=b"")
+    assert plain.returncode == 0 and server.sizes[0] <= 0.55 * server.sizes[1]
 
 
 def test_edits_mode_runs_the_checks_and_names_the_rule_for_what_it_denied(world, real):
