@@ -1,5 +1,7 @@
 """Reading files as people save them, and writing them so that a crash tears nothing."""
 
+import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -7,6 +9,7 @@ import shutil
 import subprocess
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -90,6 +93,19 @@ def signature(path: Path) -> tuple[int, int, int] | None:
     except OSError:
         return None
     return stat.st_ctime_ns, stat.st_size, stat.st_ino
+
+
+def real(path: Path) -> Path:
+    """With every link followed. Unlike `resolve`, it does not raise on a loop of them."""
+    return Path(os.path.realpath(path))
+
+
+@contextlib.contextmanager
+def exclusively(lock: Path) -> Iterator[None]:
+    """Waits for any other thread or process that holds the lock."""
+    with lock.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def is_real_folder(path: Path) -> bool:

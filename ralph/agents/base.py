@@ -45,7 +45,6 @@ class Sandbox(Model):
     hosts: list[str]
     writable: list[Path] = []
     hidden: list[Path] = []
-    is_nested: bool = False
 
 
 class Request(Model):

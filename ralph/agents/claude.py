@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.agents import claude_setup
-from ralph.agents.base import Fault, FaultKind, Json, JsonAgent, Mode, Reply, Request, Sandbox, tool_line
+from ralph.agents.base import Fault, FaultKind, Json, JsonAgent, Mode, Reply, Request, tool_line
 from ralph.agents.faults import classify
 from ralph.agents.home import Home
 from ralph.text import one_line
@@ -52,7 +52,7 @@ class Claude(JsonAgent):
         if request.mode == Mode.FULL and os.geteuid() == 0:
             env["IS_SANDBOX"] = "1"  # without it, Claude refuses to bypass permissions as root
         if request.mode == Mode.SANDBOX:
-            argv += ["--settings", json.dumps({"sandbox": _sandbox(request.sandbox)})]
+            argv += ["--settings", json.dumps({"sandbox": _sandbox(request)})]
         if request.context:
             argv += ["--add-dir", str(request.context)]
         if request.model:
@@ -170,14 +170,15 @@ def _allowed(request: Request, skills: bool) -> list[str]:
     return [*shell, *anywhere, *skill, *servers, *request.allow]
 
 
-def _sandbox(sandbox: Sandbox | None) -> Json:
+def _sandbox(request: Request) -> Json:
+    sandbox = request.sandbox
     if not sandbox:
         return {"enabled": False}  # the user's settings may switch it on
     return {
         "enabled": True,
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
-        "enableWeakerNestedSandbox": sandbox.is_nested,
+        "enableWeakerNestedSandbox": request.is_walled,
         "filesystem": {"allowWrite": [*map(str, sandbox.writable)], "denyRead": [*map(str, sandbox.hidden)]},
         "network": {"allowedDomains": sandbox.hosts, "allowLocalBinding": True},
     }

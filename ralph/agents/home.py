@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ralph.files import read_if_there
+from ralph.files import read_if_there, real
 from ralph.process.wall.places import xdg_folder
-from ralph.process.wall.rules import Access, Rules, real
+from ralph.process.wall.rules import Access, Rules
 
 _RECORDS = re.compile(r"(^|[._-])(sqlite|db|lock|cache|log|session|snapshot|history|state|migration|id)s?([._-]|$)|tmp")
 _WRITTEN_BY_HAND = re.compile(r"\.(md|sh|bash|zsh|py|[cm]?[jt]s|toml)$")

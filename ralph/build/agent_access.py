@@ -11,7 +11,7 @@ from pathlib import Path
 from ralph import files
 from ralph.agents.home import Home
 from ralph.build.stand_in import StandIn
-from ralph.process.wall.rules import Access, real
+from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Backend, Wall
 
 
@@ -28,9 +28,9 @@ class AgentAccess:
     def _open(self, home: Home, wall: Wall, stand_ins: Path) -> Wall:
         opened_by_user = {path for path, access in wall.rules if access == Access.WRITE}
         _make_missing({home.folder: None, **home.makes})
-        wall = wall.with_rules({real(path): access for path, access in home.needs.items()})
+        wall = wall.with_rules({files.real(path): access for path, access in home.needs.items()})
         wall = wall.granting(Access.WRITE, (home.folder / name for name in home.logins))
-        if not home.variable or real(home.folder) in opened_by_user:
+        if not home.variable or files.real(home.folder) in opened_by_user:
             return wall.granting(Access.WRITE, [home.folder])
         if _needs_stand_in(home, wall.backend):
             self._stand_in = StandIn(home, stand_ins)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from ralph.git.worktree import Worktree
 
@@ -33,11 +34,12 @@ class AgentGit:
 
     def return_to_own_commit(self, new_files: Callable[[Iterable[str]], list[str]]) -> None:
         """For an agent that committed its work, switched away from it, and did nothing more."""
-        left = self._left_behind()
+        left = self._left_behind
         if not left or self._own_among(["HEAD"]) or self._ask("diff", "--name-only", "--ignore-submodules", "HEAD"):
             return
         if not new_files(self._ask("ls-files", "-z", "--others", "--exclude-standard", end="\0")):
             self._ask("checkout", "--quiet", "--force", "--detach", left[0])
+            del self._left_behind  # HEAD has moved
 
     def stranded(self) -> Iterator[tuple[str, str, bytes]]:
         """Work that is not in its files and would go with the repository: a name, what it is, and a patch."""
@@ -47,10 +49,11 @@ class AgentGit:
         for commit in self._ask("log", "--walk-reflogs", "--format=%H", "refs/stash"):
             patch = git.run("stash", "show", "--binary", "--include-untracked", "--no-color", commit).stdout
             yield "stash.patch", "changes left in `git stash`", patch
-        for commit in self._left_behind():
+        for commit in self._left_behind:
             patch = git.run("format-patch", "--stdout", "--binary", commit, "--not", "HEAD", self._base).stdout
             yield "commits.patch", "commits that the agent switched away from", patch
 
+    @cached_property
     def _left_behind(self) -> list[str]:
         """Its own commits that HEAD does not hold, the newest first. What it has reset or amended, it meant to lose."""
         if not self._private.has_moved():
@@ -58,8 +61,10 @@ class AgentGit:
         moves = [line.partition(" ") for line in self._ask("log", "--walk-reflogs", "--format=%H %gs", "HEAD")]
         left = [before[0] for move, before in itertools.pairwise(moves) if move[2].startswith("checkout:")]
         own = self._own_among([*left, "--branches"])
-        tips = self._ask("merge-base", "--independent", "HEAD", *own) if own else []
-        return [commit for commit in own if commit in tips and [commit] != self._ask("rev-parse", "HEAD")]
+        if not own:
+            return []
+        tips = set(self._ask("merge-base", "--independent", "HEAD", *own)) - set(self._ask("rev-parse", "HEAD"))
+        return [commit for commit in own if commit in tips]
 
     def _own_among(self, revisions: list[str]) -> list[str]:
         lines = (line.partition(" ") for line in self._ask("log", "--no-walk", "--format=%H %cn", *revisions, "--"))

@@ -10,11 +10,12 @@ from ralph.agents.base import Agent, FaultKind, Reply, Request, Sandbox
 from ralph.agents.faults import classify
 from ralph.build.agent_access import AgentAccess
 from ralph.errors import Exit, RalphError
+from ralph.files import real
 from ralph.logs import Log
 from ralph.model import Model
 from ralph.process.shell import Shell
 from ralph.process.wall.places import temporary_folders
-from ralph.process.wall.rules import Access, real
+from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Wall
 from ralph.text import clip, one_line, printable
 
@@ -122,7 +123,7 @@ def _confinement(spec: CallSpec, wall: Wall | None) -> tuple[Request, Wall | Non
         return request.model_copy(update={"is_walled": True}), wall
     hidden = [] if wall.nests else [path for path in wall.paths(Access.HIDE) if not request.folder.is_relative_to(path)]
     writable = [path for path in wall.paths(Access.WRITE) if path not in map(real, temporary_folders())]
-    sandbox = Sandbox(hosts=spec.hosts, writable=writable, hidden=hidden, is_nested=wall.nests)
+    sandbox = Sandbox(hosts=spec.hosts, writable=writable, hidden=hidden)
     return request.model_copy(update={"is_walled": wall.nests, "sandbox": sandbox}), wall if wall.nests else None
 
 

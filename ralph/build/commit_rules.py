@@ -1,6 +1,5 @@
 """Which of the agent's changes never go into a commit."""
 
-import os
 import posixpath
 import re
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from ralph.files import read_if_there, real
 from ralph.git.repository import within
 from ralph.model import Model
 from ralph.redaction import values_in
@@ -45,9 +45,9 @@ class CommitRules(Model):
             return f"over {self.max_file_mb:g} MB"
         if file.suffix in _KEY_STORE_SUFFIXES:
             return "a key store"
-        if file.suffix in _SOURCE_SUFFIXES or not os.access(file, os.R_OK):
+        if file.suffix in _SOURCE_SUFFIXES:
             return None
-        data = file.read_bytes()
+        data = read_if_there(file)
         if _PRIVATE_KEY.search(data):
             return "a private key"
         if _ENV_NAME.fullmatch(file.name) and not _SAMPLE_NAME.fullmatch(file.name):
@@ -66,7 +66,7 @@ class CommitRules(Model):
 def _stays_inside(root: Path, path: str) -> bool:
     """In any clone, whatever its folder is called and wherever it lies."""
     way = posixpath.normpath(posixpath.join(posixpath.dirname(path), (root / path).readlink()))
-    end = Path(os.path.realpath(root / path))
+    end = real(root / path)
     is_outward = posixpath.isabs(way) or way.partition("/")[0] == ".." or not end.is_relative_to(root)
     return not is_outward and ".git" not in end.relative_to(root).parts
 

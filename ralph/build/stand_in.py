@@ -4,12 +4,9 @@ The login is no link, because some CLIs follow one, spend the refresh token, and
 the real file. All workers share a stand-in, since a CLI takes a lock there before it refreshes.
 """
 
-import contextlib
-import fcntl
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 
 from ralph import files
@@ -20,24 +17,19 @@ class StandIn:
     def __init__(self, home: Home, stand_ins: Path) -> None:
         self._home = home
         self._top = stand_ins / _digest(os.fsencode(home.folder))[:10]
+        self._lock = self._top / "lock"
         self.folder = self._top / home.folder.name
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         links = {path.name: path for path in home.guarded()} | dict(home.beside)
-        with self._alone():
+        with files.exclusively(self._lock):
             for way, target in links.items():
                 _link(self.folder / way, target)
         self.sync_logins()  # a crash may have left a new token here
 
     def sync_logins(self) -> None:
-        with self._alone():
+        with files.exclusively(self._lock):
             for name in self._home.logins:
                 _sync(self._home.folder / name, self.folder / name, self._top / f"{name}.agreed")
-
-    @contextlib.contextmanager
-    def _alone(self) -> Iterator[None]:
-        with (self._top / "lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
 
 
 def _sync(login: Path, copy: Path, agreed: Path) -> None:

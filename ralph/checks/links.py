@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ralph import ecosystems
+from ralph.files import real
 from ralph.git.worktree import Worktree
 from ralph.process.wall.rules import Access
 
@@ -20,7 +21,7 @@ def without_links_out(worktree: Worktree, gone: Callable[[str], None]) -> Iterat
     """
     root = worktree.path
     links = [root / path for path in worktree.links()]
-    outward = {link: Path(os.path.realpath(link)) for link in links if link.is_symlink()}
+    outward = {link: real(link) for link in links if link.is_symlink()}
     outward = {link: end for link, end in outward.items() if not end.is_relative_to(root)}
     texts = {link: link.readlink() for link in outward}
     for link, end in outward.items():

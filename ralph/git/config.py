@@ -44,7 +44,8 @@ def as_variables(config: Sequence[Entry]) -> dict[str, str]:
 
 def with_confined_drivers(git: Git, config: Sequence[Entry], wall: Wall | None) -> Git:
     """Filters and merge drivers run in the worktree, so `python -m strip` or `./merge.sh` is the agent's code."""
-    drivers = {key: line for key, line in _drivers(config).items() if not _LFS.match(line)}
+    named = ((key, line) for key, line in dict(config).items() if _DRIVER.fullmatch(key) and line)
+    drivers = {key: line for key, line in named if not _LFS.match(line)}
     if not (wall and drivers):
         return git
     settings = {key: _confined(line) for key, line in drivers.items()}
@@ -57,10 +58,6 @@ def with_required_filters(git: Git) -> Git:
     """Git passes a file through when its filter fails. One that misses its key in the wall would store plain text."""
     filters = (key.rpartition(".")[0] for key in git.config if key.endswith((".clean", ".process")))
     return replace(git, config={**git.config, **{f"{name}.required": "true" for name in filters}})
-
-
-def _drivers(config: Sequence[Entry]) -> dict[str, str]:
-    return {key: line for key, line in dict(config).items() if _DRIVER.fullmatch(key) and line}
 
 
 def _confined(line: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ralph.files import delete, give_owner_rights, is_real_folder, read_if_there
+from ralph.files import delete, give_owner_rights, is_real_folder, read_if_there, real
 from ralph.git.command import CONFIG, NO_HOOKS, Git
 from ralph.git.config import Entry, as_text
 from ralph.process.wall.wall import Wall
@@ -90,7 +90,7 @@ class PrivateRepository:
         """Copies, so that an installer can write over them."""
         for hook in folder.iterdir() if folder.is_dir() else ():
             if hook.is_symlink() or hook.is_dir():
-                (self.folder / "hooks" / hook.name).symlink_to(os.path.realpath(hook))
+                (self.folder / "hooks" / hook.name).symlink_to(real(hook))
             elif hook.suffix != ".sample":
                 shutil.copy(hook, self.folder / "hooks")
 

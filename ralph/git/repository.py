@@ -102,11 +102,9 @@ class Repository:
 
     def no_push_config(self) -> list[Entry]:
         """Makes git send any push to one of this repository's remotes nowhere, however it is typed."""
-        remotes = self.git.ask("config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$") or ""
-        rules = []
-        for key, _, url in (entry.partition("\n") for entry in remotes.split("\0")[:-1]):
-            # pushInsteadOf does not apply to an explicit pushurl.
-            rules.append(("insteadOf" if key.endswith(".pushurl") else "pushInsteadOf", url))
+        urls = ((key, url) for key, url in self.config if re.fullmatch(r"remote\..*\.(push)?url", key))
+        # pushInsteadOf does not apply to an explicit pushurl.
+        rules = [("insteadOf" if key.endswith(".pushurl") else "pushInsteadOf", url) for key, url in urls]
         rules += [("pushInsteadOf", line.split("\t")[1][:-7]) for line in self._push_urls()]
         return [(f"url.ralph-forbids-pushing://.{rule}", url) for rule, url in dict.fromkeys(rules)]
 

@@ -1,7 +1,6 @@
 """A checkout of Ralph's own, outside the user's repository. It is empty between uses."""
 
 import errno
-import fcntl
 import os
 import posixpath
 import shutil
@@ -11,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from subprocess import CompletedProcess
 
-from ralph.files import delete, give_owner_rights, is_real_folder, unlock
+from ralph.files import delete, exclusively, give_owner_rights, is_real_folder, real, unlock
 from ralph.git.command import Git, GitError, error_of, nul_separated
 from ralph.git.config import Entry, read_config, with_confined_drivers, with_required_filters
 from ralph.git.private import PrivateRepository, link_filter_keys
@@ -141,7 +140,7 @@ class Worktree:
     def contains(self, path: str) -> bool:
         """Whether the way to this path stays in the worktree, and so follows no link."""
         folder = (self.path / path).parent
-        return Path(os.path.realpath(folder)) == folder
+        return real(folder) == folder
 
     def exists(self, path: str) -> bool:
         return self.contains(path) and os.path.lexists(self.path / path)
@@ -243,8 +242,7 @@ class Worktree:
 
     def _register(self, commit: str) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with (self.path.parent / ".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # git stumbles over another worktree that is half made
+        with exclusively(self.path.parent / ".lock"):  # git stumbles over another worktree that is half made
             self.remove()
             self._repository("worktree", "add", "--force", "--detach", "--no-checkout", str(self.path), commit)
 

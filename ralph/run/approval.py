@@ -38,6 +38,7 @@ class Approver:
         self._specs = specs
         self._checker = checker
         self._calls = calls
+        self._is_allowed = CommitRules(allow=plan.settings.allow_files).allows
 
     async def approve(self, attempt: Attempt, patch: Patch, claim: Claim) -> Candidate:
         changed = changes(self._git, patch.base, patch.tree)
@@ -63,7 +64,7 @@ class Approver:
             raise AttemptFailed(Outcome.REJECTED, reason, feedback)
 
     def _refuse_secrets(self, patch: Patch) -> None:
-        if places := leaks(self._git, patch, CommitRules(allow=self._settings.allow_files).allows):
+        if places := leaks(self._git, patch, self._is_allowed):
             feedback = "\n- ".join(["Ralph rejected the work, because it puts a secret into a file:", *places[:15]])
             feedback += "\n\nRalph has masked it there. Take the mask out, and have the code read the value from "
             feedback += "the environment or from an ignored file. A test or an example needs a made-up value."

@@ -11,9 +11,10 @@ import ralph
 from ralph import agents, ecosystems
 from ralph.agents.base import Agent
 from ralph.errors import RalphError
+from ralph.files import real
 from ralph.git.repository import Repository
 from ralph.process.wall import places, proof
-from ralph.process.wall.rules import Access, real
+from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Backend, Wall
 from ralph.store.config import user_file
 from ralph.store.project import make_state_home, state_home

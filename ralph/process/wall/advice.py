@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ralph.process.wall.rules import Access, real
+from ralph.files import real
+from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Wall
 
 IN_GENERAL = (
@@ -38,11 +39,14 @@ def setting_for(output: str, wall: Wall) -> str:
     """A line for ralph.toml, if the output shows that the wall was in the way."""
     to_write, to_read = [], list(_missed_credentials(output, wall))
     for line in output.splitlines():
+        is_refusal = _REFUSED.search(line)
+        if not (is_refusal or _MISSING.search(line)):
+            continue
         for path in map(_expanded, _PATH.findall(line)):
             access = wall.access(path)
-            if access == Access.READ and _REFUSED.search(line) and _is_worth_opening(path):
+            if access == Access.READ and is_refusal and _is_worth_opening(path):
                 to_write.append(_shown(_to_open(path, wall)))
-            elif access in (Access.HIDE, Access.MUTE) and (_REFUSED.search(line) or _MISSING.search(line)):
+            elif access in (Access.HIDE, Access.MUTE):
                 to_read += [_shown(place) for place in _hiding(path, wall)]
     settings = {"writable": to_write[-1:], "readable": list(dict.fromkeys(to_read))}
     return " and ".join(f"`{key} = {json.dumps(paths)}`" for key, paths in settings.items() if paths)

@@ -6,6 +6,7 @@ them do not know the right to connect to a socket.
 
 import ctypes
 import os
+import signal
 import stat
 import sys
 from collections.abc import Iterator
@@ -89,8 +90,6 @@ def _call(*arguments: int | bytes | None) -> int:
 
 
 def main() -> None:
-    import signal
-
     end = sys.argv.index("--")
     rules = {path: access for access, _, path in (word.partition(":") for word in sys.argv[1:end])}
     for number in (signal.SIGPIPE, signal.SIGXFSZ):

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.files import is_real_folder, make_private
-from ralph.process.wall.rules import real
+from ralph.files import is_real_folder, make_private, real
 
 _IN_HOME = (
     *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".local/share/kwalletd", ".Xauthority"),

@@ -1,6 +1,5 @@
 """The one description that every backend enforces."""
 
-import os
 from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -19,10 +18,6 @@ Rules = Mapping[Path, Access]
 
 def access_to(path: Path, rules: Rules) -> Access:
     return next((rules[place] for place in (path, *path.parents) if place in rules), Access.READ)
-
-
-def real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def in_order(rules: Rules) -> list[tuple[Path, Access]]:

@@ -7,9 +7,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
+from ralph.files import real
 from ralph.model import Model
 from ralph.process.wall import bubblewrap, places, seatbelt
-from ralph.process.wall.rules import Access, Rules, access_to, in_order, real
+from ralph.process.wall.rules import Access, Rules, access_to, in_order
 
 _LANDLOCK = (sys.executable, "-I", "-S", str(Path(__file__).with_name("landlock.py")))
 
