@@ -37,6 +37,8 @@ class RoomSpec(Model):
     commit: str
     included: list[str] = []
     """Ignored files to copy from the user's checkout."""
+    packages: list[str] = []
+    """Their folders."""
     setup: list[str] = []
     variables: dict[str, str] = {}
     seconds: float = 900
@@ -51,7 +53,7 @@ class CleanRoom:
         git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
         self.worktree = Worktree(git, spec.common_dir, folder, spec.git_config, spec.wall)
         self._git = git
-        self._places = Places(folder, spec.repository, self.worktree.cache, self.worktree.wall)
+        self._places = Places(folder, spec.repository, self.worktree.cache, self.worktree.wall, spec.packages)
         self.unlinked: list[str] = []
         """Committed links that stay away, since they lead out of the worktree."""
 

@@ -40,7 +40,10 @@ class RequiredChecks(Model):
         )
 
     def including(self, detected: Iterable[Check]) -> list[Check]:
-        return _unique([*self.checks, *detected])
+        """Those detected keep their own order, since a test may need a build that is newer than itself."""
+        detected = list(detected)
+        places = {check.command: place for place, check in enumerate(detected)}
+        return sorted(_unique([*self.checks, *detected]), key=lambda check: places.get(check.command, -1))
 
     def after(self, results: Results) -> Self:
         """With what a commit that is now the branch's tip has shown."""

@@ -19,6 +19,14 @@ _NOTHING_TO_RUN = re.compile(
     r"|go: warning: .* matched no packages|ERROR: file or directory not found|There are no \.py\[i\] files"
 )
 _NO_SUCH_SCRIPT = re.compile(r"""(?:Missing script:|error Command|No rule to make target) ["']?([\w:-]+)""")
+# One member of a workspace that has nothing to run says nothing of the others.
+_IN_A_WORKSPACE = re.compile(
+    r"npm (?:error|ERR!) +(?:in )?workspace|ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|Tasks: +\d+ succ"
+)
+_NO_SUCH_PROGRAM = re.compile(
+    r"(?m)(?:^|: )[‘']?([\w.+-]+)[’']?: (?:(?:command )?not found|No such file or directory)$"
+)
+_CANNOT_RUN = 127
 _ZERO_TESTS = re.compile(r"Ran 0 tests|[#ℹ] tests 0$")
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:failed|failing|passed|passing)|^(?:FAIL|not ok|Ran [1-9]|[#ℹ] tests [1-9])")
 _OTHER_FOLDER = ("-C", "-f", "--prefix", "--manifest-path", "--dir")
@@ -46,7 +54,14 @@ class Result(Check):
         return self.conclusion == Conclusion.FAILED
 
     @property
+    def lacks(self) -> str:
+        """The program for want of which it failed."""
+        return _missing_program(self.exit_code, self.output) if self.failed else ""
+
+    @property
     def summary(self) -> str:
+        if self.lacks:
+            return f"`{one_line(self.command, 120)}` cannot run, since `{self.lacks}` is not installed"
         what = "found nothing to run" if self.conclusion == Conclusion.ABSENT else f"failed (exit {self.exit_code})"
         return f"`{one_line(self.command, 120)}` {what}{self.wall_note}"
 
@@ -107,15 +122,24 @@ class Excerpt:
 
 
 def conclude(command: str, exit_code: int, excerpt: Excerpt, folder: Path) -> Conclusion:
+    if ecosystems.how_to_install(_missing_program(exit_code, excerpt.text())):
+        return Conclusion.FAILED  # no story can bring that
     if _had_nothing_to_run(command, exit_code, excerpt.text(), folder) and not excerpt.ran_tests:
         return Conclusion.ABSENT
     return Conclusion.FAILED if exit_code else Conclusion.PASSED
+
+
+def _missing_program(exit_code: int, output: str) -> str:
+    found = _NO_SUCH_PROGRAM.search(output) if exit_code == _CANNOT_RUN else None
+    return found[1] if found else ""
 
 
 def _had_nothing_to_run(command: str, exit_code: int, output: str, folder: Path) -> bool:
     lines = output.splitlines()
     if exit_code == 0:
         return any(map(_ZERO_TESTS.match, lines))
+    if _IN_A_WORKSPACE.search(output):
+        return False
     return (
         any(map(_NOTHING_TO_RUN.match, lines))
         or any(script in command.split() for script in _NO_SUCH_SCRIPT.findall(output))

@@ -50,9 +50,10 @@ def dry_run(project: Project, flags: dict[str, Any]) -> None:
     seen = preview(plan)
     echo(f"{project.name} would run on {plan.branch} with {plan.settings.agent}, in this order:", bold=True)
     print_stories(seen.order)
-    echo(f"\nSetup: {'; '.join(seen.setup) or 'none'}")
-    echo(f"Checks: {'; '.join(seen.checks) or 'none found, so stories would be unchecked'}")
-    for notice in plan.notices:
+    echo()
+    for label, commands in seen.outline.lists().items():
+        echo(f"{label}: {commands}")
+    for notice in (*seen.outline.gaps(), *plan.notices):
         echo(notice)
     if seen.prompt:
         echo("\nThe first prompt:\n", bold=True)

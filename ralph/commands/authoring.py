@@ -10,10 +10,11 @@ from typing import Any
 
 import tenacity
 
-from ralph import agents, ecosystems, files
+from ralph import agents, files
 from ralph.agents.base import FaultKind, Request
 from ralph.build.call import TRIES, Answer, CallSpec, call_agent, unavailable
 from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.detection import Detection, is_code
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
@@ -192,10 +193,18 @@ def _extras(author: Author, project: Project, wanted: dict[str, str], old: Docum
     if finished := [story for story in (old.stories if old else []) if story.done]:
         yield "- These stories are finished. Repeat each with its id, its words and its `covers`:\n"
         yield from (f"  - {story.id}: {story.title}\n" for story in finished)
-    git = Git(project.root)
-    has_checks = git.resolve("HEAD") and ecosystems.detect_checks(CommitFiles(git, "HEAD"))
-    if author.settings.checks is None and not has_checks:
+    if author.settings.checks is None and (state := _state_of_checks(Git(project.root))):
         yield (
-            '- The repository has no tests or linters yet. Add a top-level "proposedChecks": a list of the shell\n'
-            "  commands that will check the finished project, and have the first story make them work.\n"
+            f'- {state} Add a top-level "proposedChecks": a list of the shell\n'
+            "  commands that will check the finished project, and have the first story make them work if they do not.\n"
         )
+
+
+def _state_of_checks(git: Git) -> str:
+    """Empty where Ralph knows how to check the repository."""
+    detection = Detection(CommitFiles(git, "HEAD")) if git.resolve("HEAD") else None
+    if detection and any(package.checks for package in detection.packages):
+        return ""
+    if detection and any(map(is_code, detection.files.entries)):
+        return "Ralph has not found how this repository is checked: see its README and CI."
+    return "The repository has no tests or linters yet."

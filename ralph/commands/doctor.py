@@ -1,11 +1,9 @@
 """`ralph doctor`: everything that a run needs, each with its fix."""
 
 import contextlib
-import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from enum import Enum, auto
 from pathlib import Path
@@ -19,12 +17,11 @@ from ralph.ecosystems.base import Kind
 from ralph.errors import RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
-from ralph.git.worktree import Worktree
-from ralph.logs import Log
-from ralph.process.shell import Shell
 from ralph.process.wall.wall import Wall
-from ralph.process.worker import Worker
-from ralph.run.plan import logged_out, make_plan, require_installed
+from ralph.run.diagnosis import fix_for_missing, likely_causes
+from ralph.run.outline import outline
+from ralph.run.plan import Plan, logged_out, make_plan, require_installed
+from ralph.run.scratch import scratch_worker
 from ralph.run.specs import Specs
 from ralph.run.walls import build_wall
 from ralph.secrets.sources import learn_secrets
@@ -53,16 +50,18 @@ def examine(name: str | None) -> Iterator[Finding]:
     yield _program("tmux", "-V", Level.WARNING, " Only --monitor needs it.")
     project = store.find(name) if name else None
     root = project.root if project else store.root_above(Path.cwd()) or Path.cwd()
+    known = [project] if project else store.candidates(root)
+    meant = known[0] if len(known) == 1 else None  # as `start` has it
     chosen = Settings()
     try:
-        chosen = settings.load(root, project.folder if project else root)
+        chosen = settings.load(root, meant.folder if meant else root)
         yield Finding(Level.OK, "settings", "valid")
     except RalphError as error:
         yield Finding(Level.FAULT, "settings", str(error))
     for subject, findings in (
         ("agent", _agents(root, chosen)),
         ("project", _project(project)),
-        ("git", _repository(root, chosen)),
+        ("git", _repository(root, chosen, meant)),
     ):
         try:
             yield from findings
@@ -98,7 +97,7 @@ def _project(project: store.Project | None) -> Iterator[Finding]:
         yield Finding(Level.OK, "project", f"{count(len(plan.view.document.stories), 'story')}, for {plan.branch}")
 
 
-def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:
+def _repository(root: Path, chosen: Settings, project: store.Project | None) -> Iterator[Finding]:
     repository = Repository(Git(store.root_above(root) or store.repository_root()))
     repository.require_identity()
     yield Finding(Level.OK, "git", "has an identity to commit with")
@@ -110,41 +109,43 @@ def _repository(root: Path, chosen: Settings) -> Iterator[Finding]:
         return
     state = f"holds, with {wall.backend}" if wall else f'none, since permissions = "{chosen.permissions}"'
     yield Finding(Level.OK, "wall", state)
-    yield from _checks(repository, chosen, wall)
+    yield from _checks(repository, chosen, wall, _plan_if_any(project))
 
 
-def _checks(repository: Repository, chosen: Settings, wall: Wall | None) -> Iterator[Finding]:
-    """Runs them as a run would: in a clean room."""
-    head = repository.git.resolve("HEAD") or repository.empty_commit()
-    spec = Specs(repository, chosen, "", wall).survey(head, RequiredChecks().for_new_run(chosen.checks, ()))
-    with _worker(repository, chosen) as worker:
-        results = check(spec, worker)
+def _plan_if_any(project: store.Project | None) -> Plan | None:
+    """A project that has no stories yet does not keep the repository from being examined."""
+    with contextlib.suppress(RalphError):
+        return make_plan(project, {}, calls_agents=False) if project else None
+    return None
+
+
+def _checks(repository: Repository, chosen: Settings, wall: Wall | None, plan: Plan | None) -> Iterator[Finding]:
+    """Runs them as a run would: in a clean room, on the commit that it would start from."""
+    tip = (plan.starting_point() if plan else repository.git.resolve("HEAD")) or repository.empty_commit()
+    required = plan.required_checks() if plan else RequiredChecks().for_new_run(chosen.checks, ())
+    specs = Specs(repository, chosen, plan.project.name if plan else "", wall)
+    planned = outline(specs, chosen, tip, required)
+    for label, commands in planned.lists().items():
+        yield Finding(Level.OK, "plan", f"{label}: {commands}")
+    for gap in planned.gaps():
+        yield Finding(Level.FAULT if planned.refusal else Level.WARNING, "checks", gap)
+    with scratch_worker(repository, "doctor") as worker:
+        results = check(specs.survey(tip, required), worker)
     if failure := results.setup_failure:
         yield Finding(Level.FAULT, "setup", _failure(failure, "setup"))
-        return
-    if not results.checks:
-        yield Finding(Level.WARNING, "checks", "none found. Add tests, or set `checks` in ralph.toml.")
     for result in results.checks:
         if result.failed:
-            level = Level.WARNING if result.kind == Kind.LINT and not result.opened_by else Level.FAULT
-            yield Finding(level, "checks", _failure(result, "checks"))
+            may_fail = result.kind in (Kind.LINT, Kind.PROPOSED) and not result.opened_by
+            yield Finding(Level.WARNING if may_fail else Level.FAULT, "checks", _failure(result, "checks"))
         else:
             yield Finding(Level.OK, "checks", f"`{result.command}`: {result.conclusion}")
+    if any(result.failed for result in (*results.setup, *results.checks)):
+        for cause in likely_causes(repository, specs.detection(tip), plan.project.protected() if plan else []):
+            yield Finding(Level.WARNING, "checkout", cause)
 
 
 def _failure(result: Result, key: str) -> str:
+    if result.lacks:
+        return f"{result.summary}. {fix_for_missing(result)}."
     fix = "Add that line" if result.opened_by else "Fix it"
     return f"{result.summary}. {fix}, or set `{key}`.\n{result.output}"
-
-
-@contextlib.contextmanager
-def _worker(repository: Repository, chosen: Settings) -> Iterator[Worker]:
-    """One that leaves nothing behind."""
-    store.make_state_home()
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
-        log = stack.enter_context(Log(scratch, "doctor", chosen.max_log_mb, lambda _: None))
-        shell = stack.enter_context(contextlib.closing(Shell(f"doctor:{os.getpid()}:")))
-        worker = Worker(0, store.worktrees_home() / f"doctor-{os.getpid()}", shell, log)
-        stack.callback(Worktree(repository.git, repository.common_dir, worker.check_folder).remove)
-        yield worker

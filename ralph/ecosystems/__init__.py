@@ -8,35 +8,29 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ralph.ecosystems.base import Check, Kind
-from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.dart import Dart
+from ralph.ecosystems.deno import Deno
+from ralph.ecosystems.dotnet import Dotnet
+from ralph.ecosystems.elixir import Elixir
 from ralph.ecosystems.go import Go
-from ralph.ecosystems.make import Make
+from ralph.ecosystems.jvm import Jvm
 from ralph.ecosystems.node import Node
-from ralph.ecosystems.others import Dart, Dotnet, Elixir, Jvm, Ruby, Swift
 from ralph.ecosystems.php import Php
 from ralph.ecosystems.python import Python
+from ralph.ecosystems.ruby import Ruby
 from ralph.ecosystems.rust import Rust
+from ralph.ecosystems.swift import Swift
+from ralph.ecosystems.task_runners import TASK_RUNNERS
 from ralph.files import is_real_folder
 
-LANGUAGES = (Node(), Python(), Php(), Rust(), Go(), Jvm(), Ruby(), Swift(), Elixir(), Dotnet(), Dart())
-MAKE = Make()
-ECOSYSTEMS = (*LANGUAGES, MAKE)
+LANGUAGES = (Php(), Ruby(), Node(), Deno(), Python(), Rust(), Go(), Jvm(), Dotnet(), Swift(), Dart(), Elixir())
+ECOSYSTEMS = (*LANGUAGES, *TASK_RUNNERS)
 _CACHES: Mapping[str, Sequence[str]] = {"*cache*": ("CACHEDIR.TAG",)}
 
 
-def detect_checks(files: CommitFiles) -> list[Check]:
-    """The linters first, since they are quicker."""
-    found = [check for language in LANGUAGES for check in language.checks(files)]
-    covered = {check.kind for check in found}
-    # A Makefile mostly wraps the same tools, so it only fills the gaps.
-    found += [check for check in MAKE.checks(files) if check.kind not in covered]
-    return sorted(found, key=lambda check: check.kind == Kind.TEST)
-
-
-def detect_setup(files: CommitFiles, configured_checks: Sequence[str] | None = None) -> list[str]:
-    """With configured checks, only the tools that they name are installed."""
-    return [command for ecosystem in ECOSYSTEMS for command in ecosystem.setup(files, configured_checks)]
+def how_to_install(program: str) -> str | None:
+    """None unless it is a tool that the machine must have, as against one that setup brings."""
+    return next((each.tools[program] for each in ECOSYSTEMS if program in each.tools), None)
 
 
 def package_caches(root: Path) -> list[Path]:

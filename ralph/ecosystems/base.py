@@ -1,11 +1,12 @@
 """The protocol: what Ralph asks of a language."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.commit_files import Folder
+from ralph.ecosystems.package import Package, Step
 from ralph.model import Model
 from ralph.process.wall.wall import Wall
 
@@ -15,6 +16,7 @@ class Kind(StrEnum):
     PROPOSED = "proposed"
     TEST = "test"
     LINT = "lint"
+    """Any that runs no tests: a linter, a type check or a build."""
     STORY = "story"
     SETUP = "setup"
     COMMIT = "commit"
@@ -33,6 +35,12 @@ class Places:
     cache: Path
     """The worktree's, which outlasts its files."""
     wall: Wall | None = None
+    packages: Sequence[str] = ()
+    """Their folders."""
+
+    def holds(self, name: str) -> bool:
+        """Whether the top or a package has this file."""
+        return any((self.worktree / folder / name).exists() for folder in ("", *self.packages))
 
     def in_worktree(self, entry: str) -> str | None:
         """The counterpart of a path in the user's checkout."""
@@ -41,8 +49,17 @@ class Places:
 
 
 class Ecosystem:
+    name = ""
     manifests: Sequence[str] = ()
     """Patterns for the files that mark a project's folder."""
+    suffixes: Sequence[str] = ()
+    """Of its code."""
+    tools: Mapping[str, str] = {}
+    """The programs that a machine must have, each with how to get it."""
+    needs_manifest = True
+    """Otherwise, the top of a repository may be a package without one."""
+    tests_are_packages = False
+    """Otherwise, a manifest among the tests is a fixture."""
     programs: Sequence[str] = ()
     """They have nothing to do in a folder with neither a manifest nor sources."""
     sources: Sequence[str] = ()
@@ -55,11 +72,13 @@ class Ecosystem:
     cache_files: Sequence[str] = ()
     """Locks and older places, which are opened only if they exist."""
 
-    def checks(self, files: CommitFiles) -> Iterator[Check]:
-        yield from ()
+    def package(self, folder: Folder) -> Package | None:
+        """For a folder with one of its manifests. None where that makes no package of its own."""
+        return None
 
-    def setup(self, files: CommitFiles, configured_checks: Sequence[str] | None) -> list[str]:
-        return []
+    def setup_for(self, package: Package, folder: Folder, checks: Sequence[str]) -> list[Step]:
+        """Where the checks are configured."""
+        return package.setup
 
     def credentials(self) -> list[Path]:
         """Files that its tools read at every start, and that are hidden only if they hold a token."""
@@ -70,14 +89,3 @@ class Ecosystem:
 
     def adjust(self, env: dict[str, str], places: Places) -> None:
         """Sets the variables that its tools need in a worktree."""
-
-
-def script_kinds(files: CommitFiles, manifest: str) -> dict[str, Kind]:
-    """The checks among the scripts of a package.json or a composer.json."""
-    kinds = dict.fromkeys(("typecheck", "type-check", "check-types", "lint", "analyse", "phpstan"), Kind.LINT)
-    kinds["test"] = Kind.TEST
-    content = files.json(manifest)
-    if content is None:
-        return {"test": Kind.TEST}  # let its own tool say what is wrong
-    scripts = content.get("scripts")
-    return {name: kind for name, kind in kinds.items() if isinstance(scripts, dict) and name in scripts}

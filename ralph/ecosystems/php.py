@@ -1,28 +1,65 @@
-"""PHP, with Composer."""
+"""PHP, with Composer, and Laravel."""
 
-from collections.abc import Iterator, Sequence
+import shlex
 
-from ralph.ecosystems.base import Check, Ecosystem, Kind, script_kinds
-from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.base import Ecosystem
+from ralph.ecosystems.commands import cannot_run_unattended, is_idle, role_of
+from ralph.ecosystems.commit_files import Folder, strings, table
+from ralph.ecosystems.package import Package, Role, in_folder
+from ralph.ecosystems.workflows import ci_runs
+
+_KEY = "{ test -f .env || { cp .env.example .env && php artisan key:generate --no-interaction; }; }"
+_DATABASE = "database/database.sqlite"
 
 
 class Php(Ecosystem):
+    name = "PHP"
     manifests = ("composer.json",)
+    suffixes = (".php",)
+    tools = {"composer": "Install PHP, and Composer from https://getcomposer.org", "php": "Install PHP"}
     programs = ("composer",)
     installed = {"vendor": ("autoload.php",)}
     caches = {"composer": ("$COMPOSER_CACHE_DIR", "$COMPOSER_HOME/cache")}
     cache_files = ("~/.composer/cache",)
 
-    def checks(self, files: CommitFiles) -> Iterator[Check]:
-        scripts = script_kinds(files, "composer.json")
-        for name, kind in scripts.items():
-            yield Check(command=f"composer run-script {name}", kind=kind)
-        if "test" in scripts or "composer.json" not in files:
-            return
-        if "artisan" in files:
-            yield Check(command="php artisan test", kind=Kind.TEST)
-        elif "phpunit.xml" in files or "phpunit.xml.dist" in files:
-            yield Check(command="vendor/bin/phpunit", kind=Kind.TEST)
+    def package(self, folder: Folder) -> Package:
+        package = Package(folder.path, "composer")
+        package.add(Role.INSTALL, "composer install --no-interaction")
+        if "artisan" in folder:
+            _prepare_laravel(folder, package)
+        for name in sorted(_usable_scripts(folder), key=len):
+            role = role_of(name)
+            if role and role != Role.BUILD and not package.has(role):
+                package.add(role, f"composer run-script {shlex.quote(name)}")
+        if not package.has(Role.TYPES) and folder.matching("phpstan*.neon*"):
+            package.add(Role.TYPES, "vendor/bin/phpstan analyse")
+        if not package.has(Role.LINT) and ci_runs(folder, "pint"):
+            package.add(Role.LINT, "vendor/bin/pint --test")
+        if not package.has(Role.TEST) and (tests := _test_runner(folder)):
+            package.add(Role.TEST, tests)
+        return package
 
-    def setup(self, files: CommitFiles, configured_checks: Sequence[str] | None) -> list[str]:
-        return ["composer install --no-interaction"] if "composer.json" in files else []
+
+def _prepare_laravel(folder: Folder, package: Package) -> None:
+    if ".env.example" in folder:
+        package.add(Role.PREPARE, _KEY)
+    if any(_DATABASE in command.words for command in ci_runs(folder, "touch")):
+        package.add(Role.PREPARE, f"touch {_DATABASE}")
+    package.serve = in_folder(folder.path, "php artisan serve --port=$PORT")
+
+
+def _usable_scripts(folder: Folder) -> list[str]:
+    usable = []
+    for name, lines in table(folder.json("composer.json"), "scripts").items():
+        commands = [line.split() for line in strings(lines)]
+        if not (all(map(is_idle, commands)) or any(map(cannot_run_unattended, commands))):
+            usable.append(name)
+    return usable
+
+
+def _test_runner(folder: Folder) -> str:
+    if "artisan" in folder:
+        return "php artisan test"
+    if "pestphp/pest" in table(folder.json("composer.json"), "require-dev"):
+        return "vendor/bin/pest"
+    return "vendor/bin/phpunit" if folder.matching("phpunit*.xml*") else ""

@@ -1,15 +1,25 @@
 """Rust, with cargo."""
 
 import re
-from collections.abc import Iterator
+import shlex
+from fnmatch import fnmatchcase
 
-from ralph.ecosystems.base import Check, Ecosystem, Kind, Places
-from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.base import Ecosystem, Places
+from ralph.ecosystems.commit_files import Folder, is_inside, strings, table
+from ralph.ecosystems.package import Package, Role
+from ralph.ecosystems.workflows import ci_runs
 from ralph.files import delete
 
 
 class Rust(Ecosystem):
+    name = "Rust"
     manifests = ("Cargo.toml",)
+    suffixes = (".rs",)
+    tools = {
+        "cargo": "Install Rust from https://rustup.rs",
+        "cargo-clippy": "Run `rustup component add clippy`",
+        "cargo-fmt": "Run `rustup component add rustfmt`",
+    }
     programs = ("cargo",)
     installed = {"target": (".rustc_info.json", "CACHEDIR.TAG")}
     outputs = ("target",)
@@ -18,9 +28,22 @@ class Rust(Ecosystem):
         f"{home}/{name}" for home in ("~/.cargo", "$CARGO_HOME") for name in (".package-cache", ".package-cache-mutate")
     )
 
-    def checks(self, files: CommitFiles) -> Iterator[Check]:
-        if "Cargo.toml" in files:
-            yield Check(command="cargo test", kind=Kind.TEST)
+    def package(self, folder: Folder) -> Package | None:
+        if any(_has_member(parent, folder) for parent in folder.parents):
+            return None
+        package = Package(folder.path, "cargo")
+        whole = " --workspace" if "workspace" in (folder.toml("Cargo.toml") or {}) else ""
+        if ci_runs(folder, "cargo", "fmt"):
+            package.add(Role.LINT, "cargo fmt --all --check", needs="cargo-fmt")
+        in_ci = [command.words for command in ci_runs(folder, "cargo", "clippy") if command.is_plain]
+        if in_ci:
+            package.add(Role.LINT, shlex.join(in_ci[0]), needs="cargo-clippy")
+        elif folder.matching("clippy.toml", ".clippy.toml") or "lints.clippy" in folder.text("Cargo.toml"):
+            package.add(Role.LINT, f"cargo clippy{whole} --all-targets", needs="cargo-clippy")
+        tests = [*ci_runs(folder, "cargo", "test"), *ci_runs(folder, "cargo", "nextest")]
+        features = " --all-features" if any("--all-features" in command.words for command in tests) else ""
+        package.add(Role.TEST, f"cargo test{whole}{features}")
+        return package
 
     def prune_cache(self, places: Places) -> None:
         """Cargo never empties a build script's OUT_DIR, nor the tests' CARGO_TARGET_TMPDIR."""
@@ -43,3 +66,13 @@ class Rust(Ecosystem):
         env.setdefault("CARGO_BUILD_BUILD_DIR", f"{places.cache}/cargo/{{workspace-path-hash}}")
         if "CARGO_TARGET_DIR" in env:  # the user's own builds go there
             env["CARGO_TARGET_DIR"] = str(places.cache / "target")
+
+
+def _has_member(root: Folder, crate: Folder) -> bool:
+    manifest = root.toml("Cargo.toml") or {}
+    way = root.way_to(crate)
+    excluded = strings(table(manifest, "workspace").get("exclude"))
+    if "workspace" not in manifest or any(is_inside(way, each) for each in excluded):
+        return False
+    is_listed = any(fnmatchcase(way, each.strip("./")) for each in strings(table(manifest, "workspace").get("members")))
+    return is_listed or "workspace" not in (crate.toml("Cargo.toml") or {})

@@ -125,7 +125,8 @@ class Lander:
 
     async def _advance(self, attempt: Attempt, candidate: Candidate, entry: Entry, verdict: Verdict) -> bool:
         """False if someone else has moved the branch."""
-        landing = _landing(attempt, candidate, entry.patch.commit, verdict)
+        uncovered = self._specs.uncovered(entry.patch.commit, candidate.paths, verdict.results.checks)
+        landing = _landing(attempt, candidate, entry.patch.commit, verdict, uncovered)
         async with self._moving:
             if self._branch.look() != entry.patch.base:
                 return False
@@ -169,8 +170,10 @@ def _conflict(paths: list[str]) -> AttemptFailed:
     return AttemptFailed(Outcome.CONFLICT, reason, "The last call's work was finished, but could not be merged.")
 
 
-def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict) -> Landing:
+def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict, uncovered: list[str]) -> Landing:
     how = f"passed {one_line(', '.join(verdict.passed), 200)}" if verdict.passed else "unchecked"
+    if uncovered:
+        how = f"unchecked, since {some(uncovered, 3, '; ')}"
     if verdict.failing:
         how = f"unchecked, since {one_line(', '.join(verdict.failing), 200)} fails"
     learned = one_line(candidate.claim.get("LEARNINGS", ""), 1000)
@@ -179,6 +182,7 @@ def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdi
         commit=commit,
         checks=verdict.passed,
         failing=verdict.failing,
+        uncovered=uncovered,
         files=candidate.paths[:MAX_LISTED_FILES],
         notes=f"{attempt.story.notes} Done in {commit[:12]}, {how}. {learned}".strip(),
         review=candidate.review,

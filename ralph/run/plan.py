@@ -8,6 +8,7 @@ from typing import Any
 
 from ralph import agents, files
 from ralph.agents.base import Agent, Mode
+from ralph.checks.required import RequiredChecks
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
@@ -21,6 +22,7 @@ from ralph.store import config, locks, settings
 from ralph.store.events import Circuit, Purpose
 from ralph.store.project import Project
 from ralph.store.settings import Settings
+from ralph.store.state import State
 from ralph.store.view import View
 
 
@@ -50,6 +52,14 @@ class Plan:
 
     def agents_for(self, purpose: Purpose) -> list[Agent]:
         return self.builders if purpose == Purpose.WORK else self.reviewers
+
+    def starting_point(self) -> str | None:
+        """As things stand, without a look at what a crash may have left. None before the first commit."""
+        git = self.repository.git
+        return starting_point(git, git.resolve(f"refs/heads/{self.branch}"), self.view.state)
+
+    def required_checks(self) -> RequiredChecks:
+        return self.view.state.required.for_new_run(self.settings.checks, self.view.document.proposed_checks)
 
     def require_startable(self, *, after_reset: bool = False) -> None:
         if pid := locks.live_pid(self.project):
@@ -133,6 +143,12 @@ def _overrides(chosen: Settings, given: dict[str, config.Given]) -> dict[str, An
     """The settings for checking and landing that no file holds."""
     keys = ("checks", "setup", "check_timeout", "allow_red", "commit_subject", "permissions", "writable", "readable")
     return {key: getattr(chosen, key) for key in keys if key in given and not given[key].is_from_file}
+
+
+def starting_point(git: Git, tip: str | None, state: State) -> str | None:
+    """A branch of Ralph's that has been merged, or never got a commit, goes on from where the user is."""
+    head = git.resolve("HEAD")
+    return head if not tip or (head and state.first_ready and git.is_ancestor(tip, head)) else tip
 
 
 def require_installed(agent: Agent) -> None:

@@ -4,18 +4,19 @@ import asyncio
 from collections.abc import Callable
 
 from ralph import ecosystems
-from ralph.build.extras import folders_of, is_in_output
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result, Results
+from ralph.ecosystems.base import Kind
 from ralph.errors import Exit, RalphError
 from ralph.git.branch import Branch
 from ralph.git.command import locked
-from ralph.git.repository import within
 from ralph.logs import PREFLIGHT, RAW, READABLE
 from ralph.process.wall import advice
 from ralph.run.checker import Checker
-from ralph.run.plan import Plan
+from ralph.run.diagnosis import fix_for_missing, likely_causes
+from ralph.run.outline import Outline, outline
+from ralph.run.plan import Plan, starting_point
 from ralph.run.pool import WorkerPool
 from ralph.run.specs import Specs
 from ralph.store import events as e
@@ -55,7 +56,7 @@ class Preflight:
         await asyncio.to_thread(self._branch.require_unlocked)
         await self._tell_of_uncommitted_changes()
         spec = self._specs.survey(tip, required)
-        self._announce(spec)
+        self._announce(outline(self._specs, self._plan.settings, tip, required))
         self._tell_of_wall()
         billing = asyncio.create_task(self._tell_of_billing()) if calls_agents else None
         try:
@@ -70,11 +71,7 @@ class Preflight:
     def _starting_point(self) -> str:
         git = self._repository.git
         state = self._store.state
-        tip = self._branch.look()
-        head = git.resolve("HEAD")
-        # A branch of Ralph's that has been merged, or never got a commit, goes on from where the user is.
-        if not tip or (head and state.first_ready and git.is_ancestor(tip, head)):
-            tip = head or self._repository.empty_commit()
+        tip = starting_point(git, self._branch.look(), state) or self._repository.empty_commit()
         landed = [history.landed for history in state.histories.values() if history.landed]
         last = max(landed, key=lambda landing: landing.at, default=None)
         if last and not git.is_ancestor(last.commit, tip):
@@ -92,29 +89,30 @@ class Preflight:
             which = f"{count(len(changed), 'file')}: {some(changed, 3)}"
             self._store.notice(f"Uncommitted changes in your checkout are left out ({which}).")
 
-    def _announce(self, spec: CheckSpec) -> None:
-        if spec.room.setup:
-            self._store.notice(f"Setup: {'; '.join(spec.room.setup)}")
-        if spec.checks:
-            self._store.notice(f"Checks: {'; '.join(each.command for each in spec.checks)}")
-        else:
-            self._store.notice("Checks: none found. Until there is one, stories are shown as unchecked.")
+    def _announce(self, planned: Outline) -> None:
+        for label, commands in planned.lists().items():
+            self._store.notice(f"{label}: {commands}")
+        if planned.refusal:
+            raise RalphError(f"{planned.refusal}\nOr set other `checks` in ralph.toml (an empty list for none).")
+        for gap in planned.gaps():
+            self._store.notice(gap)
 
     async def _check(self, spec: CheckSpec, required: RequiredChecks, stop: Callable[[], bool]) -> None:
         for suffix in (READABLE, RAW):
             (self._plan.project.logs / (PREFLIGHT + suffix)).unlink(missing_ok=True)
         with self._pool.worker(PREFLIGHT, "", stop) as worker:
             results = await self._checker.run(spec, worker)
-        self._require_room_in_the_wall(results)
-        self._judge(results, required)
+        self._require_mendable(results)
+        self._judge(results, required, spec.room.commit)
 
-    def _judge(self, results: Results, required: RequiredChecks) -> None:
+    def _judge(self, results: Results, required: RequiredChecks, tip: str) -> None:
         if failure := results.setup_failure:
             if (lock := self._repository.common_dir / "config.lock").exists():  # submodules write settings
                 raise RalphError(locked(lock), Exit.STORIES_LEFT)
             raise RalphError(
-                f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._hints()}"
-                "Fix it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none)."
+                f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
+                "Fix it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none). "
+                "`ralph init` looks for some that work."
             )
         stopping = [result for result in results.checks if result.command in required.after(results).stopping]
         is_refused = stopping and not self._plan.settings.allow_red
@@ -122,48 +120,38 @@ class Preflight:
         if not is_refused or required.configured == self._store.state.required.configured:
             self._checker.learn(results, starting_from=required)
         if is_refused:
-            raise self._refusal(stopping[0], has_passed=stopping[0].command in required.passed)
+            raise self._refusal(stopping[0], tip, has_passed=stopping[0].command in required.passed)
         for result in results.checks:
             if not result.passed:
-                what = "fails already" if result.failed else "has nothing to check yet"
-                self._store.notice(f"`{result.command}` {what}. It is enforced from the next time that it passes.")
+                self._store.notice(f"{_standing(result)}. It is enforced from the next time that it passes.")
 
-    def _refusal(self, failure: Result, has_passed: bool) -> RalphError:
+    def _refusal(self, failure: Result, tip: str, has_passed: bool) -> RalphError:
         remembered = " It has passed for this project before, so it stays required." if has_passed else ""
         return RalphError(
             f"The checks fail before any story has begun: {failure.summary}.{remembered}\n{failure.output}\n"
-            f"{self._hints()}Ways forward: fix it and commit (on {self._branch.name}, if that has stories "
-            "already); set `checks` or `setup` in ralph.toml; or start with --allow-red to have a story fix it."
+            f"{self._hints(failure, tip)}Ways forward: fix it and commit (on {self._branch.name}, if that has stories "
+            "already); set `checks` or `setup` in ralph.toml, or have `ralph init` find some that work; or start with "
+            "--allow-red to have a story fix it."
         )
 
-    def _hints(self) -> str:
-        return self._lacking() + (f"{advice.IN_GENERAL}\n" if self._plan.wall else "")
+    def _hints(self, failure: Result, tip: str) -> str:
+        if failure.lacks:
+            return f"{fix_for_missing(failure)}.\n"
+        hints = likely_causes(self._repository, self._specs.detection(tip), self._plan.project.protected())
+        if self._plan.wall:
+            hints.append(advice.IN_GENERAL)
+        return "".join(f"{hint}\n" for hint in hints)
 
-    def _lacking(self) -> str:
-        root = self._repository.root
-        expected = [*self._plan.project.protected(), *self._repository.included]
-        missing = [
-            path
-            for path in self._repository.ignored()
-            if not within(path, expected)
-            and not any(ecosystems.is_installed(root / each) for each in folders_of(path))
-            and not is_in_output(root, path)
-        ]
-        if not missing:
-            return ""
-        return (
-            f"Your checkout has ignored files that a fresh one lacks: {some(missing, 8)}. "
-            "Name those that are needed in .worktreeinclude.\n"
-        )
-
-    def _require_room_in_the_wall(self, results: Results) -> None:
-        """Also for a check that may fail, since no story could mend it."""
+    def _require_mendable(self, results: Results) -> None:
+        """Also for a check that may fail, since no story could open the wall or put a tool on this machine."""
         for result in (*results.setup, *results.checks):
             if result.opened_by:
                 raise RalphError(
                     f"Before any story has begun, {result.summary}.\n{result.output}\n"
                     "Add that line if the agent may have the same access, or set `checks` or `setup` without it."
                 )
+            if result.kind != Kind.LINT and (fix := ecosystems.how_to_install(result.lacks)):
+                raise RalphError(f"{result.summary}. {fix}, or set `checks` or `setup` without it.")
 
     def _tell_of_wall(self) -> None:
         wall = self._plan.wall
@@ -183,3 +171,9 @@ class Preflight:
                     self._store.record(e.StoryCostCapped(dollars=API_KEY_STORY_CAP))
                 cap = f"A story is parked at {money(self._store.state.story_cost_cap)}."
             self._store.notice(f"{agent.name} uses no subscription, so this run is billed per token. {cap}")
+
+
+def _standing(result: Result) -> str:
+    if result.lacks:
+        return f"{result.summary}. {fix_for_missing(result)}"
+    return f"`{result.command}` {'fails already' if result.failed else 'has nothing to check yet'}"

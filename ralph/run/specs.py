@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Sequence
 
-from ralph import ecosystems
 from ralph.checks.check import CheckSpec
 from ralph.checks.clean_room import RoomSpec
 from ralph.checks.required import RequiredChecks
+from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.detection import Detection
 from ralph.git.config import as_variables
 from ralph.git.repository import Repository
 from ralph.process.wall.wall import Wall
@@ -24,7 +25,8 @@ class Specs:
         unsigned = [(key, "false") for key, _ in repository.config if wall and key.endswith(".gpgsign")]
         self._variables = {"RALPH_PROJECT": project, **as_variables(repository.no_push_config() + unsigned)}
         # A commit that is checked is soon built on, so what was read of it is kept for a while.
-        self._files = functools.lru_cache(2 * settings.jobs)(functools.partial(CommitFiles, repository.git))
+        self.detection = functools.lru_cache(2 * settings.jobs)(self._detect)
+        self._manifests: dict[str, str] = {}
 
     def room(self, commit: str, story: str = "", *, with_setup: bool = True) -> RoomSpec:
         return RoomSpec(
@@ -34,6 +36,7 @@ class Specs:
             wall=self._wall,
             commit=commit,
             included=self._repository.included,
+            packages=[package.folder for package in self.detection(commit).packages] if with_setup else [],
             setup=self.setup(commit) if with_setup else [],
             variables={**self._variables, "RALPH_STORY_ID": story},
             seconds=self._settings.check_timeout * 60,
@@ -42,11 +45,11 @@ class Specs:
     def setup(self, commit: str) -> list[str]:
         if self._settings.setup is not None:
             return self._settings.setup
-        return ecosystems.detect_setup(self._files(commit), self._settings.checks)
+        return self.detection(commit).setup(self._settings.checks)
 
     def checks(self, commit: str, required: RequiredChecks) -> list[Check]:
         """Each commit is looked at anew, so that a first story's new tests count."""
-        detected = ecosystems.detect_checks(self._files(commit)) if self._settings.checks is None else []
+        detected = self.detection(commit).checks if self._settings.checks is None else []
         return required.including(detected)
 
     def check(self, commit: str, required: RequiredChecks, story: str = "", own: Sequence[str] = ()) -> CheckSpec:
@@ -59,3 +62,16 @@ class Specs:
         """Runs every check, whichever fail."""
         checks = self.checks(commit, required)
         return CheckSpec(room=self.room(commit), checks=checks, may_fail=[check.command for check in checks])
+
+    def uncovered(self, commit: str, paths: Sequence[str], results: Sequence[Result]) -> list[str]:
+        """Says where these paths hold code that no check has judged. A check that a person named judges it all."""
+        passed = [result for result in results if result.passed]
+        detection = self.detection(commit)
+        if any(result.kind in (Kind.PROPOSED, Kind.STORY) for result in passed):
+            return []
+        if self._settings.checks is None:
+            return detection.uncovered(paths, [result.command for result in passed])
+        return detection.among(paths, self._settings.unchecked_packages)
+
+    def _detect(self, commit: str) -> Detection:
+        return Detection(CommitFiles(self._repository.git, commit, self._manifests))

@@ -204,10 +204,12 @@ class Landing(StoryEvent):
     review: str = ""
     failing: list[str] = []
     """Commands that fail on this commit through no fault of the story's."""
+    uncovered: list[str] = []
+    """Says where it changes code that no check covers."""
 
     @property
     def checked(self) -> bool:
-        return bool(self.checks) and not self.failing
+        return bool(self.checks) and not (self.failing or self.uncovered)
 
 
 class Landed(StoryEvent):

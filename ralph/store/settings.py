@@ -32,6 +32,9 @@ class Settings(Model):
     setup: Texts | None = Field(
         default=None, description="Commands that prepare each fresh checkout. Default: detected."
     )
+    unchecked_packages: Texts = Field(
+        default=[], description="Folders of packages that `checks` does not cover. A story there lands as unchecked."
+    )
     check_timeout: Amount = Field(default=15, description="Minutes that a check, hook, setup or git command may take.")
     serial_checks: bool = Field(
         default=False, description="Never run two checks at once: they share a port or database."

@@ -23,6 +23,7 @@ from ralph.store.status_models import (
     StoryStatus,
     WorkerStatus,
 )
+from ralph.text import some
 
 _NO_HISTORY = StoryHistory()
 
@@ -85,6 +86,8 @@ def save(project: Project, status: Status) -> None:
 def why_unchecked(landing: Landing) -> str:
     if landing.failing:
         return f"unchecked: failed through no fault of the story: {'; '.join(landing.failing)}"
+    if landing.uncovered:
+        return f"unchecked: {some(landing.uncovered, 3, '; ')}"
     return "unchecked: no check ran on it"
 
 

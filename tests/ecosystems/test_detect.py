@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from ralph.ecosystems import detect_checks, detect_setup
 from ralph.ecosystems.commit_files import CommitFiles
+from ralph.ecosystems.detection import Detection
 from ralph.git.command import Git
 
 PACKAGE = json.dumps({"scripts": {"test": "x", "lint": "x", "dev": "x"}, "dependencies": {"a": "1"}})
@@ -18,11 +18,13 @@ LIBRARY = '[build-system]\n[project.optional-dependencies]\ndev = ["pytest"]\n[t
 def committed(inside):
     """On a PATH with git alone, so that it makes no difference whether this machine has uv."""
     inside.program("git", shutil.which("git"))
+    for tool in ("npm", "pnpm", "python3", "composer", "cargo", "make", "go"):
+        inside.program(tool, "true")
     os.environ["PATH"] = str(inside.folder / "bin")
 
     def commit(files):
         inside.commit({"README": "", **files})
-        return CommitFiles(Git(inside.repo), "HEAD")
+        return Detection(CommitFiles(Git(inside.repo), "HEAD"))
 
     return commit
 
@@ -57,17 +59,17 @@ def committed(inside):
 )
 def test_what_a_repository_declares(committed, files, checks, setup):
     commit = committed(files)
-    assert [check.command for check in detect_checks(commit)] == checks
-    assert detect_setup(commit) == setup
+    assert [check.command for check in commit.checks] == checks
+    assert commit.setup() == setup
 
 
 def test_nothing_is_installed_for_checks_that_do_not_need_it(committed):
-    assert detect_setup(committed({"tests/test_a.py": ""}), ["sh ci.sh"]) == []
+    assert committed({"tests/test_a.py": ""}).setup(["sh ci.sh"]) == []
 
 
 def test_a_manifest_may_be_a_link(inside, committed):
     (inside.repo / "Makefile").symlink_to("build/main.mk")
-    assert [check.command for check in detect_checks(committed({"build/main.mk": "test:\n"}))] == ["make test"]
+    assert [check.command for check in committed({"build/main.mk": "test:\n"}).checks] == ["make test"]
 
 
 @pytest.mark.parametrize(

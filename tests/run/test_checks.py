@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.world import WORK, act, story
 
-GREEN, RED = "test:\n\t@true\n", "test:\n\t@echo 1 failed; false\n"
+GREEN, RED = "test:\n\t@test -d .\n", "test:\n\t@echo 1 failed; false\n"
 
 
 def makefile(text):

@@ -128,7 +128,7 @@ def test_setup_that_has_worked_may_not_be_taken_away(world):
 
 
 def test_a_manifest_of_the_wrong_shape_fails_that_story_alone(world):
-    acts = {"A": [act("echo 'dependency-groups = [1]' > pyproject.toml")]}
+    acts = {"A": [act("echo 'dependency-groups = [1]' > pyproject.toml; touch test_a.py")]}
     for installer in ("python3", "uv"):
         world.program(installer, "false")
     world.project("A", "B", checks=None, acts=acts).start(code=3)

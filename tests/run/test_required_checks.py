@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.world import BLOCKED, act, after, after_landing, mark, story
 
-MAKEFILE = "lint:\n\t@test ! -e $$HOME/outage\ntest:\n\t@true\n"
+MAKEFILE = "lint:\n\t@test ! -e $$HOME/outage\ntest:\n\t@test -d .\n"
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_a_linter_that_has_passed_stops_a_later_start_even_after_clean(half_done
 
 
 def test_it_stays_required_when_a_commit_takes_it_away(half_done):
-    half_done.commit_on_branch({"Makefile": "test:\n\t@true\n"})
+    half_done.commit_on_branch({"Makefile": "test:\n\t@test -d .\n"})
     assert "`make lint` found nothing to run" in half_done.start(code=2)
     assert "make lint" in half_done.start("--dry-run")
 

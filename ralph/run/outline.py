@@ -1,0 +1,52 @@
+"""What a run will set up and check, and where that falls short. `start`, `--dry-run` and `doctor` all show this."""
+
+from dataclasses import dataclass
+
+from ralph.checks.required import RequiredChecks
+from ralph.ecosystems import how_to_install
+from ralph.ecosystems.package import shown
+from ralph.run.specs import Specs
+from ralph.store.settings import Settings
+from ralph.text import some
+
+
+@dataclass
+class Outline:
+    setup: list[str]
+    checks: list[str]
+    missing_tools: list[str]
+    """A sentence on each, with its fix."""
+    bare_packages: list[str]
+
+    @property
+    def refusal(self) -> str:
+        """With no check left, a run would pass for one in a repository that has none."""
+        return "" if self.checks else "\n".join(self.missing_tools)
+
+    def lists(self) -> dict[str, str]:
+        no_checks = "none can run here." if self.missing_tools else "none found."
+        return {"Setup": "; ".join(self.setup) or "none", "Checks": "; ".join(self.checks) or no_checks}
+
+    def gaps(self) -> list[str]:
+        gaps = list(self.missing_tools)
+        advice = "Add tests, or run `ralph init` to have an agent look for them."
+        if self.checks and self.bare_packages:
+            places = some(map(shown, self.bare_packages), 8)
+            gaps.append(f"No check covers {places}, so a story that changes code there lands as unchecked. {advice}")
+        elif not (self.checks or gaps):
+            gaps.append(f"Until there is a check, stories land as unchecked. {advice}")
+        return gaps
+
+
+def outline(specs: Specs, settings: Settings, commit: str, required: RequiredChecks) -> Outline:
+    checks = [check.command for check in specs.checks(commit, required)]
+    if settings.checks is not None:
+        return Outline(specs.setup(commit), checks, [], [])
+    detection = specs.detection(commit)
+    missing = [_missing(tool, lines) for tool, lines in detection.missing_tools().items()]
+    return Outline(specs.setup(commit), checks, missing, [] if required.proposed else detection.without_checks())
+
+
+def _missing(tool: str, lines: list[str]) -> str:
+    held_up = some((f"`{line}`" for line in lines), 3)
+    return f"`{tool}` is not installed, so {held_up} cannot run. {how_to_install(tool)}."
