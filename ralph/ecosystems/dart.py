@@ -15,7 +15,9 @@ class Dart(Ecosystem):
     outputs = ("build",)
     caches = dict.fromkeys(("dart", "flutter"), ("~/.pub-cache", "$PUB_CACHE", "~/.dartServer", "~/.dart-tool"))
 
-    def package(self, folder: Folder) -> Package:
+    def package(self, folder: Folder) -> Package | None:
+        if not any(map(folder.has_folder, ("lib", "bin", "test"))):
+            return None  # the top of a workspace
         tool = "flutter" if "flutter" in table(folder.yaml("pubspec.yaml"), "dependencies") else "dart"
         package = Package(folder.path, tool)
         package.add(Role.INSTALL, f"{tool} pub get")

@@ -17,7 +17,7 @@ _NOT_THE_PRODUCT = re.compile(
     r"|.+[-_](examples?|fixtures?|templates?)",
     re.IGNORECASE,
 )
-_TESTS = re.compile(r"_*(tests?|specs?|e2e|cypress|playwright)_*|.+[-_](e2e|tests)|(e2e|smoke)[-_].+", re.IGNORECASE)
+_TESTS = re.compile(r"_*(tests?|specs?|e2e|cypress|playwright)_*|.+[-_](e2e|tests?)|(e2e|smoke)[-_].+", re.IGNORECASE)
 _HOLD_PACKAGES = ("packages", "apps", "crates", "libs", "services")
 _PLATFORMS = ("android", "ios", "macos", "linux", "windows")
 

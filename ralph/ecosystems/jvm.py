@@ -1,10 +1,14 @@
 """Java and Kotlin, with Maven or Gradle."""
 
+import re
+
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder
 from ralph.ecosystems.package import Package, Role
+from ralph.ecosystems.workflows import ci_runs
 
 _GRADLE_FILES = ("settings.gradle*", "build.gradle*")
+_GRADLE_LINTERS = re.compile(r"lint(Debug)?|detekt|(ktlint|spotless|ktfmt)Check|checkstyleMain")
 _GRADLE_CACHES = tuple(
     f"{home}/{name}"
     for home in ("~/.gradle", "$GRADLE_USER_HOME")
@@ -32,13 +36,28 @@ class Jvm(Ecosystem):
         """A module is part of the build above it."""
         if "pom.xml" in folder:
             is_module = any(f">{parent.way_to(folder)}</module>" in parent.text("pom.xml") for parent in folder.parents)
-            return None if is_module else _tested(folder, "mvnw", "mvn", "--batch-mode test")
+            return None if is_module else _with_maven(folder)
         is_module = "gradlew" not in folder and any(parent.matching(*_GRADLE_FILES) for parent in folder.parents)
-        return None if is_module else _tested(folder, "gradlew", "gradle", "--no-daemon test")
+        return None if is_module else _with_gradle(folder)
 
 
-def _tested(folder: Folder, wrapper: str, program: str, arguments: str) -> Package:
-    has_wrapper = wrapper in folder
-    package = Package(folder.path, "java" if has_wrapper else program)
-    package.add(Role.TEST, f"{folder.script(wrapper) if has_wrapper else program} {arguments}")
+def _with_maven(folder: Folder) -> Package:
+    package, program = _built_by(folder, "mvnw", "mvn")
+    package.add(Role.TEST, f"{program} --batch-mode test")
     return package
+
+
+def _with_gradle(folder: Folder) -> Package:
+    package, program = _built_by(folder, "gradlew", "gradle")
+    in_ci = (word for name in ("gradlew", "gradle") for command in ci_runs(folder, name) for word in command.words)
+    if linters := list(dict.fromkeys(filter(_GRADLE_LINTERS.fullmatch, in_ci))):
+        package.add(Role.LINT, f"{program} --no-daemon {' '.join(linters)}")
+    package.add(Role.TEST, f"{program} --no-daemon test")
+    return package
+
+
+def _built_by(folder: Folder, wrapper: str, program: str) -> tuple[Package, str]:
+    """The package, and the command for its build tool."""
+    if wrapper in folder:
+        return Package(folder.path, "java"), folder.script(wrapper)
+    return Package(folder.path, program), program

@@ -33,8 +33,10 @@ class Php(Ecosystem):
                 package.add(role, f"composer run-script {shlex.quote(name)}")
         if not package.has(Role.TYPES) and folder.matching("phpstan*.neon*"):
             package.add(Role.TYPES, "vendor/bin/phpstan analyse")
-        if not package.has(Role.LINT) and ci_runs(folder, "pint"):
-            package.add(Role.LINT, "vendor/bin/pint --test")
+        if not package.has(Role.TYPES) and folder.matching("psalm.xml*"):
+            package.add(Role.TYPES, "vendor/bin/psalm")
+        if not package.has(Role.LINT) and (linter := _linter(folder)):
+            package.add(Role.LINT, linter)
         if not package.has(Role.TEST) and (tests := _test_runner(folder)):
             package.add(Role.TEST, tests)
         return package
@@ -55,6 +57,15 @@ def _usable_scripts(folder: Folder) -> list[str]:
         if not (all(map(is_idle, commands)) or any(map(cannot_run_unattended, commands))):
             usable.append(name)
     return usable
+
+
+def _linter(folder: Folder) -> str:
+    if ci_runs(folder, "pint"):
+        return "vendor/bin/pint --test"
+    if ci_runs(folder, "php-cs-fixer"):
+        return "vendor/bin/php-cs-fixer fix --dry-run"
+    in_ci = [command.words for command in ci_runs(folder, "phpcs") if command.is_plain]
+    return f"vendor/bin/{shlex.join(in_ci[0])}" if in_ci else ""
 
 
 def _test_runner(folder: Folder) -> str:

@@ -25,6 +25,7 @@ _GATHERING = ("check", "checks", "validate", "verify")
 _ALSO_IN_CI = re.compile(r"(format|fmt|prettier)[:-]?check|check[:-](format|fmt)|(lint|check|typecheck):[\w:-]+")
 _OTHER_LANGUAGES = ("pytest", "ruff", "mypy", "python", "python3", "uv", "go", "cargo", "php", "composer", "dotnet")
 _OTHER_MANIFESTS = ("pyproject.toml", "requirements*.txt", "go.mod", "Cargo.toml", "composer.json")
+_MAKE_MANUALS = ("@docusaurus/core", "vitepress", "vuepress", "@astrojs/starlight", "nextra", "fumadocs-core")
 _GENERATES = re.compile(r"(prisma|nux[it]|astro|wrangler|next|react-router) (generate|prepare|sync|typegen)")
 
 
@@ -42,7 +43,7 @@ def checks(folder: Folder) -> list[Step]:
     steps += [step for step in _without_a_script(folder) if step.role not in roles]
     roles |= {step.role for step in steps}
     build = _build(folder, roles)
-    is_worth_building = _works_in(Script(folder, "build"), folder) and not workspace.is_left_out(folder)
+    is_worth_building = _works_in(Script(folder, "build"), folder) and not _is_beside_the_product(folder)
     return [*build, *steps] if steps or is_worth_building else []
 
 
@@ -72,8 +73,11 @@ def _chosen(folder: Folder) -> dict[Script, Role]:
             names.setdefault(name, Role.LINT)
     for name in filter(usable.__contains__, _GATHERING):
         found = {_role_of_call(call) for call in calls(Script(folder, name))}
+        done = [(call.folder, call.words) for other in names for call in calls(Script(folder, other))]
         if lacking := [role for role in _CHECKS if role in found and role not in names.values()]:
             names[name] = Role.TEST if Role.TEST in found else lacking[0]
+        elif name in in_ci and Role.TEST not in found and _adds_to(done, Script(folder, name)):
+            names[name] = Role.LINT
     chosen = {Script(folder, name): role for name, role in names.items()}
     started = {each for script in chosen for call in calls(script) for each in call.through[1:]}
     return {script: role for script, role in chosen.items() if script not in started}
@@ -229,6 +233,12 @@ def _is_imported_as_built(folder: Folder) -> bool:
     is_built = any(f"{name}/" in entries and not folder.has_folder(name) for name in ("dist", "build", "lib"))
     users = (each for each in (root, *members(root)) if str(package.get("name")) in dependencies(each))
     return is_built and "turbo.json" not in root and any(users)
+
+
+def _is_beside_the_product(folder: Folder) -> bool:
+    """A manual is slow to install and build, and every story would wait for that."""
+    is_manual = folder.name in ("doc", "docs") or any(name in dependencies(folder) for name in _MAKE_MANUALS)
+    return bool(folder.path) and (is_manual or workspace.is_left_out(folder))
 
 
 def _has_tests(folder: Folder) -> bool:

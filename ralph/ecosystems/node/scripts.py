@@ -92,6 +92,8 @@ def _started_by(folder: Folder, words: list[str]) -> list[Script] | None:
         return _started_by(folder, words[words.index(names[0]) :])
     if program in _ORCHESTRATORS:
         wanted = [name for listed in names for name in listed.split(",")]
+        if program == "turbo" and (unknown := _unknown_to_turbo(folder, wanted)):
+            return [Script(folder, f"turbo {unknown[0]}")]  # it fails as a missing script does
         return [Script(each, name) for each in _selected(folder, selectors) for name in wanted if name in scripts(each)]
     if not names:
         return None
@@ -100,6 +102,12 @@ def _started_by(folder: Folder, words: list[str]) -> list[Script] | None:
     if selectors or _EVERY_MEMBER & set(words):
         return [Script(each, name) for each in _selected(folder, selectors) if insists or name in scripts(each)]
     return [Script(folder, name)] if insists or name in scripts(folder) else None
+
+
+def _unknown_to_turbo(folder: Folder, names: list[str]) -> list[str]:
+    root = root_of(folder)
+    declared = "".join(each.text("turbo.json", "turbo.jsonc") for each in (root, *members(root)))
+    return [name for name in names if declared and f'{name}"' not in declared]
 
 
 def _parse(folder: Folder, words: list[str]) -> tuple[Folder, list[str], list[str]]:

@@ -74,7 +74,7 @@ class Uv(Pip):
         options += ["--all-packages"] if project.members else []
         chosen = [f"--extra {name}" for name in project.extras]
         chosen += [f"--group {name}" for name in project.groups if name != "dev"]
-        chosen += _selections(in_ci or [command.words for command in recipes_run(project.folder, "uv", "sync")])
+        chosen += _selections(in_ci + [command.words for command in recipes_run(project.folder, "uv", "sync")])
         if "--all-extras" in chosen:
             chosen = [option for option in chosen if not option.startswith("--extra ")]
         return " ".join(dict.fromkeys(["uv sync", *options, *chosen]))
