@@ -1,16 +1,17 @@
-"""An attempt's files in logs/: its prompt, the agent's raw output, and readable lines."""
+"""An attempt's files in logs/: its prompt, the agent's raw output, readable lines and screenshots."""
 
 import re
+import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ralph.files import make_private, open_private
+from ralph.files import delete, make_private, open_private
 from ralph.redaction import mask, mask_bytes
 from ralph.text import printable
 
-READABLE, RAW = ".log", ".jsonl"
+READABLE, RAW, PICTURES = ".log", ".jsonl", ".pictures"
 PROMPTS = {"work": ".prompt.md", "review": ".review.md"}
 PREFLIGHT = "0000-preflight"
 FILES_PER_CAP = 25
@@ -59,6 +60,8 @@ class Log:
         self.raw = CappedFile(folder / (name + RAW), cap)
         self._readable = CappedFile(self.path, cap)
         self._show = show
+        self._writing = threading.Lock()  # services write from threads of their own
+        self.pictures = folder / (name + PICTURES)
 
     def __enter__(self) -> "Log":
         return self
@@ -81,8 +84,9 @@ class Log:
     def note(self, text: str) -> None:
         """For the file alone."""
         stamp = time.strftime("%H:%M:%S")
-        for line in printable(text).split("\n"):
-            self._readable.write(f"{stamp} {line}\n".encode())
+        with self._writing:
+            for line in printable(text).split("\n"):
+                self._readable.write(f"{stamp} {line}\n".encode())
 
 
 class Pruner:
@@ -92,20 +96,27 @@ class Pruner:
         self._folder = folder
         self._room = int(max_mb * 1e6)
         self._files: deque[tuple[Path, int]] = deque()
-        ours = (path for path in folder.glob("*-*") if re.match(r"\d{4,}-.*\.(log|jsonl|md)$", path.name))
+        ours = (path for path in folder.glob("*-*") if re.match(r"\d{4,}-.*\.(log|jsonl|md|pictures)$", path.name))
         self._count(sorted(ours, key=lambda path: int(path.name.partition("-")[0])))
 
     def add(self, name: str) -> None:
-        self._count([self._folder / (name + suffix) for suffix in (RAW, *PROMPTS.values(), READABLE)])
+        self._count([self._folder / (name + suffix) for suffix in (PICTURES, RAW, *PROMPTS.values(), READABLE)])
 
     def _count(self, paths: list[Path]) -> None:
         for path in filter(Path.exists, paths):
-            self._files.append((path, path.stat().st_size))
+            size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+            self._files.append((path, size))
             self._room -= self._files[-1][1]
         while self._room < 0:
             path, size = self._files.popleft()
-            path.unlink(missing_ok=True)
+            delete(path)
             self._room += size
+
+
+def latest_pictures(folder: Path, names: Sequence[str]) -> list[Path]:
+    """Of the last of these attempts that left any. Earlier ones show work that has changed since."""
+    taken = (sorted((folder / (name + PICTURES)).glob("*")) for name in reversed(names))
+    return next(filter(None, taken), [])
 
 
 def tail(path: Path, size: int) -> list[str]:

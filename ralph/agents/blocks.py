@@ -3,7 +3,7 @@
 import re
 
 _STATUS_KEYS = (
-    *("STATUS", "RECOMMENDATION", "SUMMARY", "LEARNINGS", "PATTERNS"),
+    *("STATUS", "RECOMMENDATION", "SUMMARY", "LEARNINGS", "PATTERNS", "UNVERIFIED"),
     # Prompts written for other loops ask for these. They are recorded and not believed.
     *("TASKS_COMPLETED_THIS_LOOP", "FILES_MODIFIED", "TESTS_STATUS", "WORK_TYPE", "EXIT_SIGNAL"),
 )

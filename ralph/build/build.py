@@ -11,14 +11,12 @@ from ralph.build.agent_worktree import AgentWorktree, Lease, Work
 from ralph.build.call import Answer, CallSpec, call_agent
 from ralph.build.commit_rules import CommitRules
 from ralph.build.extras import SetupFiles
+from ralph.build.surroundings import about_failures, about_services
 from ralph.checks.clean_room import CleanRoom, RoomSpec
-from ralph.checks.results import Result
+from ralph.checks.results import Results
 from ralph.git.command import GitError
 from ralph.model import Model
 from ralph.process.worker import Worker
-from ralph.text import clip
-
-MAX_SETUP_NOTE = 1200
 
 
 class BuildSpec(Model):
@@ -37,22 +35,24 @@ class BuildSpec(Model):
 def build(spec: BuildSpec, worker: Worker, on_answer: Callable[[Answer], None] = lambda _: None) -> Work:
     """The worktree keeps the agent's files until `release`, so that a crash before they are saved loses nothing."""
     room = CleanRoom(spec.room, worker, worker.agent_folder)
-    try:
-        call = _telling_of(room.prepare().setup_failure, spec.call)
-        lease = Lease(story=spec.story, base=spec.base, committer=spec.committer, setup=_ready(room, spec))
-    except GitError as error:
-        return Work(refused=[room.as_failure(error).output])
-    if not worker.may_call():
-        return Work()
     worktree = AgentWorktree(room.worktree)
-    lease = worktree.begin(lease)
-    env = room.env() | {"GIT_COMMITTER_NAME": spec.committer}
-    call = call.placed(room.worktree.path, room.worktree.cache)
-    answer = call_agent(call, worker.shell, room.worktree.wall, env, worker.log, worker.stop)
-    on_answer(answer)
-    block = status_block(*answer.reply.messages)
-    if block["STATUS"] == "COMPLETE":
-        lease = worktree.amend(lease, claim=block)
+    try:
+        try:
+            call = _telling_of(room.prepare(), room, spec.call)
+            lease = Lease(story=spec.story, base=spec.base, committer=spec.committer, setup=_ready(room, spec))
+        except GitError as error:
+            return Work(refused=[room.as_failure(error).output])
+        if not worker.may_call():
+            return Work()
+        lease = worktree.begin(lease)
+        env = room.env() | {"GIT_COMMITTER_NAME": spec.committer}
+        answer = call_agent(call, worker.shell, room.worktree.wall, env, worker.log, worker.stop)
+        on_answer(answer)
+        block = status_block(*answer.reply.messages)
+        if block["STATUS"] == "COMPLETE":
+            lease = worktree.amend(lease, claim=block)
+    finally:
+        room.quieten()
     return worktree.collect(lease, spec.rules, spec.aside).model_copy(update={"answer": answer})
 
 
@@ -65,15 +65,14 @@ def _ready(room: CleanRoom, spec: BuildSpec) -> SetupFiles:
     """Has the work so far stand as uncommitted changes, and returns what lies beside it."""
     worktree = room.worktree
     setup = SetupFiles()
-    if spec.room.setup or spec.room.included or worktree.links():
+    if spec.room.setup or spec.room.included or room.services.ports or worktree.links():
         room.undo_setups_edits()
         setup = SetupFiles.of(worktree, room.unlinked)
     worktree.start_private_at(spec.base)
     return setup
 
 
-def _telling_of(failure: Result | None, call: CallSpec) -> CallSpec:
-    if not failure:
-        return call
-    note = clip(f"Setting up this folder does not work. {failure.explanation}", MAX_SETUP_NOTE)
-    return call.model_copy(update={"prompt": f"{call.prompt}\n{note}\n"})
+def _telling_of(prepared: Results, room: CleanRoom, call: CallSpec) -> CallSpec:
+    """Adds what is known only once the room stands."""
+    parts = [call.prompt, *filter(None, [about_services(room.services), about_failures(prepared)])]
+    return call.model_copy(update={"prompt": "\n".join(parts)}).placed(room.worktree.path, room.worktree.cache)

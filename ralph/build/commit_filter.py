@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from ralph import files
 from ralph.build.commit_rules import CommitRules
-from ralph.build.extras import SetupFiles, expand, folders_of, installed_in, is_in_output
+from ralph.build.extras import SetupFiles, expand, folders_of, installed_in, is_in_output, is_where_packages_install
 from ralph.build.left_out import free_place, move_aside
 from ralph.git.worktree import Status, Worktree
 from ralph.secrets.leaks import mask_file
@@ -109,12 +109,12 @@ class CommitFilter:
     def _is_generated(self, path: str) -> bool:
         if self._setup.is_untouched(self._root, path):
             return True
-        # Setup installs at the top. Further down, a folder that looks the same may be a test's fixture.
-        top = path.partition("/")[0]
-        if not self._is_installed(top) or self._has_tracked_files(top):
+        folder = next(filter(self._is_installed, folders_of(path) or [path]), None)
+        # Among tests or examples, a folder that looks the same may be a fixture.
+        if not folder or not is_where_packages_install(self._root, folder) or self._has_tracked_files(folder):
             return False
-        if f"{top}/" not in self.generated:
-            self.generated.append(f"{top}/")
+        if f"{folder}/" not in self.generated:
+            self.generated.append(f"{folder}/")
         return True
 
     def _has_tracked_files(self, folder: str) -> bool:
@@ -141,7 +141,13 @@ class CommitFilter:
             return "setup makes it"
         if was_moved or not self._worktree.exists(path):
             return None
-        return self._rules.objection(self._root, path, is_new)
+        return self._rules.objection(self._root, path, is_new, self._is_in_lfs)
+
+    def _is_in_lfs(self, path: str) -> bool:
+        """The commit then holds a pointer alone."""
+        git = self._worktree.git
+        is_marked = git.paths("check-attr", "-z", "filter", "--", path)[-1] == "lfs"
+        return is_marked and bool(git.ask("config", "--get-regexp", r"^filter\.lfs\.(clean|process)$"))
 
     def _names_a_new_submodule(self) -> bool:
         """The clean room would not notice a wrong address, since git goes by the one in the user's settings."""

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -35,14 +36,14 @@ class CommitRules(Model):
     def allows(self, path: str) -> bool:
         return self._allowed.match_file(path)
 
-    def objection(self, root: Path, path: str, is_new: bool) -> str | None:
+    def objection(self, root: Path, path: str, is_new: bool, is_in_lfs: Callable[[str], bool]) -> str | None:
         file = root / path
         if file.is_symlink():
             return None if _stays_inside(root, path) else "a link out of the repository"
         if not (is_new and file.is_file()):
             return None
         if file.stat().st_size > self.max_file_mb * 1e6:
-            return f"over {self.max_file_mb:g} MB"
+            return None if is_in_lfs(path) else f"over {self.max_file_mb:g} MB"
         if file.suffix in _KEY_STORE_SUFFIXES:
             return "a key store"
         if file.suffix in _SOURCE_SUFFIXES:

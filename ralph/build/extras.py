@@ -1,10 +1,12 @@
 """The files in a worktree that git does not track, and which of them setup made."""
 
+import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from ralph import ecosystems
+from ralph.ecosystems.discovery import is_aside
 from ralph.files import give_owner_rights, is_real_folder
 from ralph.git.worktree import Worktree
 from ralph.model import Model
@@ -60,6 +62,12 @@ def folders_of(path: str) -> list[str]:
 def is_in_output(root: Path, path: str) -> bool:
     """Whether it is, or lies in, a place where a build would write."""
     return any(ecosystems.is_output(root / each) for each in (*folders_of(path), path))
+
+
+def is_where_packages_install(root: Path, folder: str) -> bool:
+    """At the top, or beside the manifest of a package."""
+    parent = posixpath.dirname(folder)
+    return not parent or (ecosystems.has_manifest(root / parent) and not is_aside(parent))
 
 
 def installed_in(root: Path) -> Callable[[str], bool]:

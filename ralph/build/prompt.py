@@ -1,16 +1,18 @@
 """The prompt for one story. All but the story and the user's own words has a fixed size limit."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 
 from ralph import files
+from ralph.prd.browser import browser_criteria
 from ralph.prd.story import Story
 from ralph.text import clip, last_that_fit, one_line, some
 
 MAX_REMARKS = 3600
+MAX_BACKGROUND = 1800
 
 
 @dataclass
@@ -23,7 +25,15 @@ class Briefing:
     story: Story
     checks: Sequence[str]
     context: Sequence[Path]
+    background: Mapping[str, str] = field(default_factory=dict)
+    outer_instructions: Sequence[str] = ()
+    setup: Sequence[str] = ()
+    failing: Sequence[str] = ()
+    must_mend: Sequence[str] = ()
+    """Those of the failing commands without which the run is not complete."""
+    may_change_tests: bool = False
     test_first: bool = False
+    has_browser: bool = False
     progress: str = ""
     parked: Sequence[Story] = ()
     project_hints: Sequence[str] = ()
@@ -36,18 +46,20 @@ class Briefing:
 
 
 def story_prompt(briefing: Briefing) -> str:
-    hints = [*last_that_fit(briefing.project_hints, 1100), *briefing.story_hints]
     parts = [
         # First, so that nothing a user wrote can be read as a slash command.
         f"# Project {briefing.project}",
         clip(briefing.description, 400),
+        *_background(briefing.background),
+        *briefing.outer_instructions,
         briefing.instructions.strip(),
         _contract(briefing),
         files.template("tdd.md").strip() if briefing.test_first else "",
+        _browser(briefing),
         f"## From progress.txt\n\n{briefing.progress}" if briefing.progress else "",
         _parked(briefing.parked),
         describe(briefing.story, "Your story"),
-        _listed("## From the person who runs this", hints),
+        hints(briefing.project_hints, briefing.story_hints),
         _so_far(briefing),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -71,12 +83,52 @@ def describe(story: Story, heading: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def hints(for_the_project: Sequence[str], for_the_story: Sequence[str]) -> str:
+    heading = "## From the person who runs this\n\nThese are newer than the story, and override any criterion of it."
+    return _listed(heading, [*last_that_fit(for_the_project, 1100), *for_the_story])
+
+
+def _background(topics: Mapping[str, str]) -> list[str]:
+    """The shortest take what they need, and leave the rest to the others."""
+    names = sorted(topics, key=lambda name: len(topics[name]))
+    shown = dict(zip(names, _sharing([topics[name] for name in names], MAX_BACKGROUND), strict=True))
+    return [f"{name}:\n{shown[name]}" for name in topics]
+
+
 def _contract(briefing: Briefing) -> str:
-    checks = "There are no checks yet. Ralph runs any test or lint script that you declare."
-    if briefing.checks:
-        listed = clip(", ".join(f"`{command}`" for command in briefing.checks), 400)
-        checks = f"The story is done only if these pass when Ralph runs them: {listed}."
-    return Template(files.template("contract.md")).substitute(checks=checks, context=_files(briefing.context)).strip()
+    setup = "Nothing is installed in this folder."
+    if briefing.setup:
+        setup = f"Before you start, Ralph runs {_commands(briefing.setup, 300)} here. Nothing else is installed."
+    tests = "Edit a test only where the story changes what it tests. Never delete, skip or weaken a test or a check."
+    if briefing.may_change_tests:
+        tests = "You may change or delete tests and check scripts where the story calls for it."
+    contract = Template(files.template("contract.md"))
+    return contract.substitute(
+        setup=setup, checks=_checks(briefing), tests=tests, context=_files(briefing.context)
+    ).strip()
+
+
+def _checks(briefing: Briefing) -> str:
+    if not briefing.checks:
+        return "There are no checks yet. Ralph runs any test or lint script that you declare."
+    failing = [command for command in briefing.checks if command in briefing.failing]
+    sound = [command for command in briefing.checks if command not in failing]
+    parts = [f"The story is done only if these pass when Ralph runs them: {_commands(sound, 500)}."] if sound else []
+    if needed := [command for command in failing if command in briefing.must_mend]:
+        parts.append(f"Failing already, and to be mended by the story that it concerns: {_commands(needed, 200)}.")
+    if tolerated := [command for command in failing if command not in briefing.must_mend]:
+        parts.append(f"Failing already, and not yours to mend: {_commands(tolerated, 200)}.")
+    return " ".join(parts)
+
+
+def _commands(commands: Sequence[str], size: int) -> str:
+    return clip(", ".join(f"`{command}`" for command in commands), size)
+
+
+def _browser(briefing: Briefing) -> str:
+    if not browser_criteria(briefing.story):
+        return ""
+    return files.template("browser.md" if briefing.has_browser else "no-browser.md").strip()
 
 
 def _files(paths: Sequence[Path]) -> str:
@@ -106,11 +158,17 @@ def _so_far(briefing: Briefing) -> str:
         parts.append(f"{work} is in this folder, uncommitted: see `git diff HEAD`, and go on from there.")
     if briefing.left_out:
         parts.append(f"Ralph undid or left out these changes, and will again: {clip(some(briefing.left_out), 350)}.")
-    room = MAX_REMARKS
-    for position, remark in enumerate(briefing.remarks):
-        parts.append(clip(remark, room // (len(briefing.remarks) - position)))
-        room -= len(parts[-1].encode(errors="replace"))
+    parts += _sharing(briefing.remarks, MAX_REMARKS)
     return "\n\n".join(["## Where the story stands", *parts]) if parts else ""
+
+
+def _sharing(texts: Sequence[str], room: int) -> list[str]:
+    """Each is cut to its share of the room that those before it have left."""
+    shown = []
+    for position, text in enumerate(texts):
+        shown.append(clip(text, room // (len(texts) - position)))
+        room -= len(shown[-1].encode(errors="replace"))
+    return shown
 
 
 def _listed(heading: str, lines: Sequence[str]) -> str:

@@ -1,10 +1,11 @@
 """The second opinion: a fresh, read-only agent judges the diff against the criteria."""
 
+from collections.abc import Sequence
 from string import Template
 
 from ralph import files
 from ralph.build.call import Answer, CallSpec, call_agent
-from ralph.build.prompt import describe
+from ralph.build.prompt import describe, hints
 from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.model import Model
 from ralph.prd.story import Story
@@ -31,9 +32,10 @@ def review(spec: ReviewSpec, worker: Worker) -> Answer | None:
         return call_agent(call, worker.shell, wall, room.env(), worker.log, worker.stop, "review")
 
 
-def review_prompt(story: Story, diff: str) -> str:
+def review_prompt(story: Story, diff: str, project_hints: Sequence[str], story_hints: Sequence[str]) -> str:
     shown = clip(diff, MAX_DIFF_BYTES)
     change = fenced(shown or "(nothing changed; judge the code as it is)", "diff")
     if shown != diff:
         change += "\n\nThe diff is cut short here. Read the other files that its first lines list."
-    return Template(files.template("review.md")).substitute(story=describe(story, "The story"), diff=change)
+    wanted = "\n\n".join(filter(None, [describe(story, "The story"), hints(project_hints, story_hints)]))
+    return Template(files.template("review.md")).substitute(story=wanted, diff=change)

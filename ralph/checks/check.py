@@ -3,6 +3,11 @@
 It changes nothing else, so it can be repeated, cancelled, or run beside anything.
 """
 
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.checks.results import Result, Results
 from ralph.ecosystems.base import Check
@@ -30,11 +35,30 @@ def check(spec: CheckSpec, worker: Worker) -> Results:
             return Results(setup=[room.as_failure(error)])
 
 
+def check_side_by_side(spec: CheckSpec, *workers: Worker) -> list[Results]:
+    """The same round on each worker, with each check begun by all at the same moment."""
+    barrier = threading.Barrier(len(workers))
+
+    def wait_for_the_others() -> None:
+        with contextlib.suppress(threading.BrokenBarrierError):
+            barrier.wait()
+
+    def run(worker: Worker) -> Results:
+        try:
+            return check(spec, replace(worker, before_check=wait_for_the_others))
+        finally:
+            barrier.abort()
+
+    with ThreadPoolExecutor(len(workers)) as pool:
+        return list(pool.map(run, workers))
+
+
 class _Round:
     def __init__(self, spec: CheckSpec, room: CleanRoom, worker: Worker) -> None:
         self._spec = spec
         self._room = room
         self._log = worker.log
+        self._before_check = worker.before_check
 
     def run(self) -> list[Result]:
         """One after another, as in a fresh clone: a check can use what an earlier one built."""
@@ -45,6 +69,7 @@ class _Round:
         for position, each in enumerate(checks):
             if results and self._changed() - after_setup:
                 after_a_rewrite.append(position)
+            self._before_check()
             results.append(self._run(each))
             if self._ends_the_round(results[-1]):
                 return results

@@ -1,30 +1,37 @@
 """A checkout of one commit that nothing has touched, set up afresh as CI would do it."""
 
-import contextlib
+import hashlib
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from ralph.checks.artifacts import keep_pictures
+from ralph.checks.browser import Browser
+from ralph.checks.included import copy_included
+from ralph.checks.leftovers import LeftoverWatch
 from ralph.checks.links import without_links_out
-from ralph.checks.results import Conclusion, Excerpt, Result, Results, conclude
+from ralph.checks.results import TIMED_OUT, Conclusion, Excerpt, Result, Results, conclude
+from ralph.checks.service import Service
+from ralph.checks.services import Services
 from ralph.ecosystems import ECOSYSTEMS
 from ralph.ecosystems.base import Check, Kind, Places
 from ralph.errors import Cancelled
+from ralph.files import delete
 from ralph.git.command import NO_HOOKS, Git, GitError, options
 from ralph.git.config import Entry
 from ralph.git.worktree import Worktree
 from ralph.model import Model
 from ralph.process.environment import clean_environment
+from ralph.process.shell import Ended
 from ralph.process.supervisor import MARKER
 from ralph.process.wall.advice import setting_for
+from ralph.process.wall.rules import Access
 from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
 from ralph.secrets.sources import learn_files
 from ralph.text import duration
 
 UPDATE_SUBMODULES = "git submodule update --init --recursive --force"
-TIMED_OUT = 124  # as timeout(1) has it
 
 
 class RoomSpec(Model):
@@ -40,6 +47,12 @@ class RoomSpec(Model):
     packages: list[str] = []
     """Their folders."""
     setup: list[str] = []
+    notes_leftovers: bool = False
+    """Whether to look for processes that setup leaves running, which takes a moment."""
+    services: dict[str, Service] = {}
+    app: str = ""
+    """Without services, the command that serves the pages for the browser."""
+    browser: Browser | None = None
     variables: dict[str, str] = {}
     seconds: float = 900
     """For each command."""
@@ -51,8 +64,14 @@ class CleanRoom:
         self._worker = worker
         env = clean_environment() | {MARKER: worker.shell.marker}
         git = Git(spec.repository, env, seconds=spec.seconds, abort=worker.abort)
-        self.worktree = Worktree(git, spec.common_dir, folder, spec.git_config, spec.wall)
+        wall = spec.wall
+        if wall and spec.browser and spec.browser.tools:
+            wall = wall.granting(Access.READ, [spec.browser.tools])
+        self.worktree = Worktree(git, spec.common_dir, folder, spec.git_config, wall)
+        self.services = Services(spec.services, spec.app, self.worktree, worker)
+        self._artifacts = self.worktree.cache / "artifacts"
         self._git = git
+        self._session = hashlib.sha256(bytes(folder)).hexdigest()[:8]
         self._places = Places(folder, spec.repository, self.worktree.cache, self.worktree.wall, spec.packages)
         self.unlinked: list[str] = []
         """Committed links that stay away, since they lead out of the worktree."""
@@ -61,13 +80,21 @@ class CleanRoom:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.quieten()
         self.worktree.clear()
 
+    def quieten(self) -> None:
+        """Ends its services, and keeps the screenshots."""
+        self.services.end()
+        keep_pictures(self._artifacts, self._worker.log)
+        delete(self._artifacts)
+
     def prepare(self) -> Results:
-        """Checks out the commit and runs setup, up to its first failure."""
+        """Checks out the commit, runs setup and starts the services, up to the first failure."""
+        delete(self._artifacts)
         self.worktree.checkout(self._spec.commit)
         self._copy_included()
-        self.worktree.cache.mkdir(parents=True, exist_ok=True)
+        self._artifacts.mkdir(parents=True)
         for ecosystem in ECOSYSTEMS:
             ecosystem.prune_cache(self._places)
         update = self._update_submodules()
@@ -77,9 +104,11 @@ class CleanRoom:
         results = []
         with without_links_out(self.worktree, self._note_unlinked):
             for command in self._spec.setup:
-                results.append(self.run(Check(command=command, kind=Kind.SETUP)))
+                results.append(self._set_up(command))
                 if results[-1].failed:
                     break
+        if not any(result.failed for result in results):
+            results += map(self._with_advice, self.services.start(self.env))
         return Results(setup=results, has_hooks=self.worktree.private.has_hooks())
 
     def undo_setups_edits(self) -> None:
@@ -94,23 +123,33 @@ class CleanRoom:
         )
         return self._with_advice(failure)
 
-    def run(self, check: Check, argv: Sequence[str] = ()) -> Result:
+    def run(self, check: Check, argv: Sequence[str] = (), watch: LeftoverWatch | None = None) -> Result:
         """Inside the wall. `argv` takes the place of `sh -c COMMAND`."""
         argv = argv or ["sh", "-c", check.command]
         wall = self.worktree.wall
-        result = self._run(check, wall.around(argv) if wall else argv, self.env() | {"CI": "true"})
+        result = self._run(check, wall.around(argv) if wall else argv, self.env() | {"CI": "true"}, watch)
         return self._with_advice(result)
 
     def env(self) -> dict[str, str]:
         """The user's, turned away from the user's checkout."""
         places = self._places
-        env = clean_environment() | self._spec.variables
+        env = clean_environment() | self._spec.variables | self.services.variables
+        env["RALPH_ARTIFACTS"] = str(self._artifacts)
         env |= {"PWD": str(places.worktree), "RALPH_WORKER": str(self._worker.number), "GIT_TERMINAL_PROMPT": "0"}
         path = env.get("PATH", os.defpath).split(os.pathsep)
         env["PATH"] = os.pathsep.join([*filter(None, map(places.in_worktree, path)), *path])
         for ecosystem in ECOSYSTEMS:
             ecosystem.adjust(env, places)
+        if self._spec.browser:
+            self._spec.browser.adjust(env, session=self._session)
         return env
+
+    def _set_up(self, command: str) -> Result:
+        step = Check(command=command, kind=Kind.SETUP)
+        if not self._spec.notes_leftovers:
+            return self.run(step)
+        watch = LeftoverWatch(command, self._worker.shell)
+        return self.run(step, watch.argv, watch).model_copy(update={"left_running": watch.found})
 
     def _update_submodules(self) -> Result | None:
         """Outside the wall, since it may need the user's keys. It runs no file of the commit's."""
@@ -120,18 +159,23 @@ class CleanRoom:
         env = clean_environment() | {"GIT_TERMINAL_PROMPT": "0"}
         return self._run(Check(command=UPDATE_SUBMODULES, kind=Kind.SETUP), argv, env)
 
-    def _run(self, check: Check, argv: Sequence[str], env: dict[str, str]) -> Result:
+    def _run(
+        self, check: Check, argv: Sequence[str], env: dict[str, str], watch: LeftoverWatch | None = None
+    ) -> Result:
         log = self._worker.log
         excerpt = Excerpt()
         log.note(f"$ {check.command}")
-        ended = self._worker.shell.run(
-            argv,
-            self.worktree.path,
-            env,
-            lambda line: log.note(f"  {excerpt.add(line)}"),
-            seconds=self._spec.seconds,
-            stop=self._worker.stop,
-        )
+
+        def read(line: bytes) -> None:
+            if not (watch and watch.takes(line)):
+                log.note(f"  {excerpt.add(line)}")
+
+        def is_over() -> bool:
+            return self._worker.stop() or bool(watch and watch.has_looked)
+
+        ended = self._worker.shell.run(argv, self.worktree.path, env, read, seconds=self._spec.seconds, stop=is_over)
+        if watch and watch.has_looked:
+            ended = Ended(code=0)
         if ended.stopped:
             raise Cancelled
         self.worktree.repair()
@@ -158,11 +202,4 @@ class CleanRoom:
     def _copy_included(self) -> None:
         # They may have been edited since the start.
         learn_files(self._git, (self._spec.repository / path for path in self._spec.included))
-        for path in self._spec.included:
-            source = self._spec.repository / path
-            target = self.worktree.path / path
-            # What the commit has in its place, a link on the way included, is what a clone would have.
-            if source.is_file() and self.worktree.contains(path) and not os.path.lexists(target):
-                with contextlib.suppress(FileExistsError, NotADirectoryError):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(source, target)
+        copy_included(self._spec.included, self._spec.repository, self.worktree)

@@ -9,6 +9,7 @@ from typing import Self
 from ralph.checks.results import Result, Results
 from ralph.ecosystems.base import Check, Kind
 from ralph.model import Model
+from ralph.process.command_line import placed_commands
 
 
 class RequiredChecks(Model):
@@ -94,8 +95,9 @@ class RequiredChecks(Model):
 
     @property
     def failing_in_a_clone(self) -> list[str]:
-        """While there are any, no story counts as checked."""
+        """While there are any, no story counts as checked. One package's want of tests is no other's concern."""
         tests = [check.command for check in self.checks if check.kind == Kind.TEST]
+        tests = [command for command in tests if not any(folder for folder, _ in placed_commands(command))]
         return list(dict.fromkeys(self.blocking + [command for command in self.missing if command in tests]))
 
     @property

@@ -13,6 +13,7 @@ from ralph.redaction import mask_bytes
 from ralph.text import fenced, last_that_fit, one_line, printable
 
 EXCERPT_BYTES = 3000
+TIMED_OUT = 124  # as timeout(1) has it
 _TELLING = re.compile(r"error|fail|assert|panic|exception|expected|not ok|[✗✖●]|^E ", re.IGNORECASE)
 _NOTHING_TO_RUN = re.compile(
     r"=* ?no tests ran|No tests? (?:files )?found|No tests executed|Error: no test specified|NO TESTS RAN"
@@ -27,6 +28,7 @@ _NO_SUCH_PROGRAM = re.compile(
     r"(?m)(?:^|: )[‘']?([\w.+-]+)[’']?: (?:(?:command )?not found|No such file or directory)$"
 )
 _CANNOT_RUN = 127
+_PORT_TAKEN = re.compile(r"EADDRINUSE|address (already )?in use|port .*already (in use|used|allocated)", re.IGNORECASE)
 _ZERO_TESTS = re.compile(r"Ran 0 tests|[#ℹ] tests 0$")
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:failed|failing|passed|passing)|^(?:FAIL|not ok|Ran [1-9]|[#ℹ] tests [1-9])")
 _OTHER_FOLDER = ("-C", "-f", "--prefix", "--manifest-path", "--dir")
@@ -44,6 +46,9 @@ class Result(Check):
     output: str = ""
     opened_by: str = ""
     """The setting that would let it through the wall, if that was in its way."""
+    service: str = ""
+    """Its name, if the command is a service's."""
+    left_running: list[str] = []
 
     @property
     def passed(self) -> bool:
@@ -59,7 +64,13 @@ class Result(Check):
         return _missing_program(self.exit_code, self.output) if self.failed else ""
 
     @property
+    def found_its_port_taken(self) -> bool:
+        return self.failed and bool(_PORT_TAKEN.search(self.output))
+
+    @property
     def summary(self) -> str:
+        if self.service:
+            return f"the service {self.service} (`{one_line(self.command, 120)}`) did not start{self.wall_note}"
         if self.lacks:
             return f"`{one_line(self.command, 120)}` cannot run, since `{self.lacks}` is not installed"
         what = "found nothing to run" if self.conclusion == Conclusion.ABSENT else f"failed (exit {self.exit_code})"
@@ -80,6 +91,7 @@ class Result(Check):
 
 class Results(Model):
     setup: list[Result] = []
+    """With the start of each service."""
     checks: list[Result] = []
     """Those that ran, in order."""
     has_hooks: bool = False

@@ -69,6 +69,7 @@ def convert(name: str | None, split: bool, **flags: Any) -> None:
 def lint(name: str | None, schema: bool) -> None:
     """Check a PRD and show its dependencies, with no agent."""
     from ralph import files
+    from ralph.prd.browser import asking_for_a_browser
     from ralph.prd.lint import warnings
     from ralph.store import settings
     from ralph.store.backlog import read_prd
@@ -81,10 +82,15 @@ def lint(name: str | None, schema: bool) -> None:
         echo(files.template("prd.schema.json").rstrip())
         return
     project = find(name)
-    settings.load(project.root, project.folder)
+    chosen = settings.load(project.root, project.folder)
     document = read_prd(project)
     stories = document.stories
     print_graph(stories)
     found = list(warnings(document))
+    if asking := asking_for_a_browser(stories):
+        from ralph.run.browsers import what_is_lacking, without_a_browser
+
+        if lacking := what_is_lacking(chosen):
+            found.append(without_a_browser(asking, lacking))
     echo("".join(f"\nWarning: {warning}" for warning in found), "yellow")
     echo(f"{project.shown(project.prd)}: {count(len(stories), 'story')}, no errors, {count(len(found), 'warning')}.")

@@ -53,7 +53,7 @@ def dry_run(project: Project, flags: dict[str, Any]) -> None:
     echo()
     for label, commands in seen.outline.lists().items():
         echo(f"{label}: {commands}")
-    for notice in (*seen.outline.gaps(), *plan.notices):
+    for notice in filter(None, (seen.browser, *seen.outline.gaps(), *plan.notices)):
         echo(notice)
     if seen.prompt:
         echo("\nThe first prompt:\n", bold=True)

@@ -17,8 +17,12 @@ from ralph.ecosystems.base import Kind
 from ralph.errors import RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
+from ralph.prd.browser import asking_for_a_browser
 from ralph.process.wall.wall import Wall
-from ralph.run.diagnosis import fix_for_missing, likely_causes
+from ralph.process.worker import Worker
+from ralph.run.browsers import NoBrowser, without_a_browser, working_browser
+from ralph.run.commit_trial import try_committing
+from ralph.run.diagnosis import fix_for_missing, leftover_warnings, likely_causes
 from ralph.run.outline import outline
 from ralph.run.plan import Plan, logged_out, make_plan, require_installed
 from ralph.run.scratch import scratch_worker
@@ -131,8 +135,17 @@ def _checks(repository: Repository, chosen: Settings, wall: Wall | None, plan: P
         yield Finding(Level.FAULT if planned.refusal else Level.WARNING, "checks", gap)
     with scratch_worker(repository, "doctor") as worker:
         results = check(specs.survey(tip, required), worker)
+        if plan and not results.setup_failure:
+            story = plan.view.document.stories[0]
+            if obstacle := try_committing(plan, specs, tip, story, results.has_hooks, worker):
+                yield Finding(Level.FAULT if obstacle.is_final else Level.WARNING, "commit", obstacle.text)
+        yield from _browser(repository, chosen, specs, worker, plan)
+    for warning in leftover_warnings(results):
+        yield Finding(Level.WARNING, "setup", warning)
     if failure := results.setup_failure:
-        yield Finding(Level.FAULT, "setup", _failure(failure, "setup"))
+        yield Finding(
+            Level.FAULT, "setup", _failure(failure, f"services.{failure.service}" if failure.service else "setup")
+        )
     for result in results.checks:
         if result.failed:
             may_fail = result.kind in (Kind.LINT, Kind.PROPOSED) and not result.opened_by
@@ -142,6 +155,17 @@ def _checks(repository: Repository, chosen: Settings, wall: Wall | None, plan: P
     if any(result.failed for result in (*results.setup, *results.checks)):
         for cause in likely_causes(repository, specs.detection(tip), plan.project.protected() if plan else []):
             yield Finding(Level.WARNING, "checkout", cause)
+
+
+def _browser(
+    repository: Repository, chosen: Settings, specs: Specs, worker: Worker, plan: Plan | None
+) -> Iterator[Finding]:
+    if not (plan and (asking := asking_for_a_browser(plan.view.document.stories))):
+        return
+    try:
+        yield Finding(Level.OK, "browser", f"{working_browser(repository, chosen, specs, worker).chrome} works")
+    except NoBrowser as problem:
+        yield Finding(Level.WARNING, "browser", without_a_browser(asking, str(problem)))
 
 
 def _failure(result: Result, key: str) -> str:

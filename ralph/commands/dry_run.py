@@ -3,21 +3,25 @@
 from dataclasses import dataclass
 
 from ralph.build.prompt import story_prompt
+from ralph.prd.browser import asking_for_a_browser
 from ralph.prd.story import Story
 from ralph.run.briefing import brief
+from ralph.run.browsers import what_is_lacking, without_a_browser
 from ralph.run.outline import Outline, outline
 from ralph.run.plan import Plan
 from ralph.run.scheduler import Scheduler
 from ralph.run.specs import Specs
 from ralph.store.status import story_state
 from ralph.store.status_models import StoryState
+from ralph.text import some
 
 
 @dataclass
 class Preview:
     order: list[Story]
     outline: Outline
-    prompt: str
+    browser: str = ""
+    prompt: str = ""
 
 
 def preview(plan: Plan) -> Preview:
@@ -27,9 +31,20 @@ def preview(plan: Plan) -> Preview:
     tip = plan.starting_point() or plan.repository.git("hash-object", "-t", "tree", "--stdin")
     specs = Specs(plan.repository, plan.settings, plan.project.name, wall=None)
     planned = outline(specs, plan.settings, tip, plan.required_checks())
-    prompt = ""
+    preview = Preview(order, planned)
+    if asking := asking_for_a_browser(order):
+        preview.browser = _about_the_browser(plan, asking, specs.app(tip, document.by_id[asking[0]]))
     if order:
-        test_first = order[0].is_test_first(plan.settings.tdd)
-        companions = plan.project.companions()
-        prompt = story_prompt(brief(plan, document, state, order[0], planned.checks, companions, test_first))
-    return Preview(order, planned, prompt)
+        first = order[0]
+        briefing = brief(plan, document, state, first, first, planned.setup, planned.checks, plan.project.companions())
+        briefing.has_browser = not what_is_lacking(plan.settings)
+        preview.prompt = story_prompt(briefing)
+    return preview
+
+
+def _about_the_browser(plan: Plan, stories: list[str], app: str) -> str:
+    if lacking := what_is_lacking(plan.settings):
+        return without_a_browser(stories, lacking)
+    if app:
+        return f"Browser: for {some(stories)}, on `{app}`"
+    return f"Browser: for {some(stories)}" + ("" if plan.settings.services else ", with no dev server found")

@@ -58,6 +58,10 @@ def lacks_manifest(program: str, folder: Path) -> bool:
     return any(not _holds(folder, [*owner.manifests, *owner.sources]) for owner in owners)
 
 
+def has_manifest(folder: Path) -> bool:
+    return any(_holds(folder, language.manifests) for language in LANGUAGES)
+
+
 def is_installed(folder: Path) -> bool:
     """Whether a tool has filled it with dependencies or a cache. Its name alone does not show that."""
     if not is_real_folder(folder):

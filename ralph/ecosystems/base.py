@@ -20,6 +20,8 @@ class Kind(StrEnum):
     STORY = "story"
     SETUP = "setup"
     COMMIT = "commit"
+    COMMIT_MESSAGE = "commit message"
+    """A commit that failed only when the hooks came to its message."""
 
 
 class Check(Model):

@@ -1,5 +1,6 @@
 """What is found in a commit: the setup and checks that can run on this machine, and the code that they cover."""
 
+import posixpath
 import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ _IN_A_LANGUAGE = tuple(suffix for language in LANGUAGES for suffix in language.s
 _IN_OTHER_LANGUAGES = (".c", ".cc", ".cpp", ".h", ".hpp", ".m", ".zig", ".lua", ".hs", ".clj", ".sol", ".ps1")
 # Outside a package, no check is to be expected for these.
 _ACCESSORIES = (".sh", ".html", ".css", ".scss", ".sql")
+_USUAL_FRONT_ENDS = ("web", "frontend", "client", "ui", "app")
 _CONFIGURATION = re.compile(r"(^|/)(\.[^/]+|[^/]+\.config\.\w+$)")
 
 
@@ -49,6 +51,17 @@ class Detection:
                 steps += _BY_NAME[package.language].setup_for(package, folder, configured_checks)
         return list(dict.fromkeys(step.line for step in sorted(steps, key=_role)))
 
+    def dev_server(self, story: str) -> str:
+        """That of the package which this text names, or else of the likeliest."""
+
+        def rank(package: Package) -> tuple[bool, bool, bool, int]:
+            is_named = bool(package.folder) and f"{package.folder}/" in story
+            is_usual = package.folder.rpartition("/")[2] in _USUAL_FRONT_ENDS
+            return not is_named, not package.checks, not is_usual, len(package.folder)
+
+        serving = (package for package in self.packages if package.serve and _is_installed(package.tool))
+        return next((package.serve for package in sorted(serving, key=rank)), "")
+
     def runnable(self, package: Package) -> list[Step]:
         if not _is_installed(package.tool):
             return []
@@ -68,7 +81,7 @@ class Detection:
         reasons = []
         for path in filter(is_code, paths):
             owners = self.owners(path)
-            if not owners and (is_aside(self.files.top.at(path).parents[0]) or path.endswith(_ACCESSORIES)):
+            if not owners and (is_aside(posixpath.dirname(path)) or path.endswith(_ACCESSORIES)):
                 continue
             if not any(step.line in passed for package in owners for step in package.checks):
                 reasons.append(_why_uncovered(owners[0]) if owners else _why_unowned(path))
@@ -89,7 +102,7 @@ class Detection:
         suffixes = tuple(_BY_NAME[package.language].suffixes) or _IN_A_LANGUAGE + _IN_OTHER_LANGUAGES
         paths = (path for path in self.files.entries if is_inside(path, package.folder) and path.endswith(suffixes))
         own = (path for path in paths if is_code(path) and package in self.owners(path))
-        return (path for path in own if not is_aside(self.files.top.at(path).parents[0]))
+        return (path for path in own if not is_aside(posixpath.dirname(path)))
 
     def owners(self, path: str) -> list[Package]:
         """The nearest packages that can judge it. A task runner can judge any language."""

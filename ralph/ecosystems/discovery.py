@@ -30,9 +30,9 @@ def find_packages(files: CommitFiles) -> list[Package]:
     return sorted(packages, key=lambda package: package.folder)
 
 
-def is_aside(folder: Folder, *, tests_too: bool = True) -> bool:
+def is_aside(folder: str, *, tests_too: bool = True) -> bool:
     """Whether it holds examples, fixtures or other people's code."""
-    parts = folder.path.split("/")
+    parts = folder.split("/")
     for parent, name in zip(["", *parts], parts, strict=False):
         is_own_package = parent in _HOLD_PACKAGES and not re.search("example|fixture|e2e|playground", name)
         if not is_own_package and (_NOT_THE_PRODUCT.fullmatch(name) or (tests_too and _TESTS.fullmatch(name))):
@@ -47,7 +47,7 @@ def _packages_of(ecosystem: Ecosystem, files: CommitFiles) -> Iterator[Package]:
         if not manifest and (path or ecosystem.needs_manifest):
             continue
         folder = files.top.at(path)
-        if is_aside(folder, tests_too=not ecosystem.tests_are_packages) or _is_native_shell(folder):
+        if is_aside(path, tests_too=not ecosystem.tests_are_packages) or _is_native_shell(folder):
             continue
         if package := ecosystem.package(folder):
             package.language = ecosystem.name

@@ -3,6 +3,7 @@
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder
 from ralph.ecosystems.package import Package, Role, in_folder
+from ralph.ecosystems.workflows import ci_runs
 
 # The user's gems are read-only, so what they lack goes into the checkout.
 _INSTALL = "{ bundle check || { bundle config set --local path vendor/bundle && bundle install; }; }"
@@ -25,7 +26,7 @@ class Ruby(Ecosystem):
         package = Package(folder.path, "bundle")
         package.add(Role.INSTALL, _INSTALL)
         gems = folder.text("Gemfile", *folder.matching("*.gemspec"))
-        if ".rubocop.yml" in folder and "rubocop" in gems:
+        if "rubocop" in gems and (".rubocop.yml" in folder or ci_runs(folder, "rubocop")):
             package.add(Role.LINT, "bundle exec rubocop")
         elif ".standard.yml" in folder and "standard" in gems:
             package.add(Role.LINT, "bundle exec standardrb")

@@ -8,16 +8,16 @@ from functools import cached_property
 from pathlib import Path
 
 from ralph.errors import RalphError
-from ralph.git.command import CONFIG, Git, GitError, nul_separated
+from ralph.git.command import CONFIG, Git, GitError
 from ralph.git.config import Entry, read_config
 from ralph.git.private import COMMIT_HOOKS
+from ralph.git.untracked import Untracked
 from ralph.text import clip, one_line
 
 # Release 0.1.0 ran the hooks on a branch with this in its name, and a crash could leave it behind.
 HOOK_BRANCH = "-ralph-worker"
 CONFLICT = "+conflict-"
 UNMERGED = "+unmerged-"
-ALWAYS_INCLUDED = ".claude/settings.local.json"
 
 
 @dataclass(frozen=True)
@@ -90,15 +90,13 @@ class Repository:
         return self.git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
     @cached_property
-    def included(self) -> list[str]:
-        """The ignored files that every worktree gets a copy of."""
-        paths = []
-        if (self.root / ".worktreeinclude").is_file():
-            named = self.git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude")
-            paths = (self.git.ask("check-ignore", "-z", "--stdin", stdin=nul_separated(named)) or "").split("\0")
-        if (self.root / ALWAYS_INCLUDED).is_file() and not self.git("ls-files", "--", ALWAYS_INCLUDED):
-            paths.append(ALWAYS_INCLUDED)
-        return [path for path in dict.fromkeys(paths) if (self.root / path).is_file()]
+    def untracked(self) -> Untracked:
+        return Untracked(self.git)
+
+    @cached_property
+    def hook_files(self) -> list[str]:
+        """The untracked ones that a commit needs."""
+        return self.untracked.hook_files(dict(self.config).get("core.hookspath", str(self.common_dir / "hooks")))
 
     def no_push_config(self) -> list[Entry]:
         """Makes git send any push to one of this repository's remotes nowhere, however it is typed."""

@@ -51,7 +51,8 @@ def _commit_on_branch(room: CleanRoom, spec: CommitSpec) -> Draft | Result:
     git("symbolic-ref", "HEAD", f"refs/heads/{spec.branch}")
     result = _commit_with_hooks(room, spec)
     if result.exit_code:
-        return result
+        got_to_the_message = (worktree.private.folder / "COMMIT_EDITMSG").exists()
+        return result.model_copy(update={"kind": Kind.COMMIT_MESSAGE}) if got_to_the_message else result
     message = git.output("cat-file", "commit", "HEAD").partition("\n\n")[2]
     tree = git.tree_of("HEAD")
     if tree != spec.patch.tree:

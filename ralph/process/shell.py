@@ -19,7 +19,7 @@ from ralph.text import one_line
 
 MAX_LINE = 8_000_000
 LONGEST_GAP_AWAKE = 1
-LineHandler = Callable[[bytes], None]
+LineHandler = Callable[[bytes], object]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,16 @@ class Shell:
         self._supervisor.wait()
         self._complaints.close()
 
+    def processes(self) -> list[list[str]]:
+        """The words of each that the running command has started, its own too."""
+        import psutil
+
+        found = []
+        for process in psutil.Process(self._supervisor.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                found.append(process.cmdline())
+        return list(filter(None, found))
+
     def run(
         self,
         argv: Sequence[str],
@@ -50,10 +60,12 @@ class Shell:
         stop: Callable[[], bool],
         on_error: LineHandler | None = None,
         stdin: Path = Path(os.devnull),
+        grace: float = supervisor.GRACE_SECONDS,
     ) -> Ended:
+        """`grace` is how long the command has for ending, once it is told to."""
         if self._supervisor.poll() is not None:
             self._recover()
-        request = marshal.dumps((list(argv), str(folder), {**env, supervisor.MARKER: self.marker}))
+        request = marshal.dumps((list(argv), str(folder), {**env, supervisor.MARKER: self.marker}, grace))
         with ExitStack() as stack:
             with ExitStack() as theirs:
                 handlers = [on_output, on_error] if on_error else [on_output]

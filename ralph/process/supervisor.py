@@ -52,8 +52,9 @@ def _is_wall(pid: int) -> bool:
 
 
 class Command:
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], grace: float) -> None:
         self._process = process
+        self._grace = grace
 
     @property
     def code(self) -> int | None:
@@ -79,7 +80,7 @@ class Command:
 
     def end(self) -> None:
         """INT lets an agent report its cost. What it leaves gets TERM, and whatever ignores both, KILL."""
-        deadline = time.monotonic() + GRACE_SECONDS
+        deadline = time.monotonic() + self._grace
         if self.code is None:
             send([pid for pid in self.survivors() if not _is_wall(pid)], signal.SIGINT)
         told: set[int] = set()
@@ -104,14 +105,15 @@ def serve(channel: socket.socket, child_ended: int) -> None:
         channel.sendall(b"%*d" % (HEADER, code))
 
 
-def spawn(request: tuple[list[str], str, dict[str, str]], streams: list[int]) -> Command | None:
-    argv, folder, env = request
+def spawn(request: tuple[list[str], str, dict[str, str], float], streams: list[int]) -> Command | None:
+    argv, folder, env, grace = request
     stdin, stdout, stderr = streams
     try:
         return Command(
             subprocess.Popen(
                 argv, cwd=folder, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
-            )
+            ),
+            grace,
         )
     except (OSError, ValueError) as error:
         os.write(stderr, f"{argv[0]}: {error}\n".encode(errors="replace"))

@@ -21,6 +21,9 @@ class Worker:
     may_call: Callable[[], bool] = field(default=lambda: True)
     """Asked just before the agent starts, since a limit may have been reached during setup."""
 
+    before_check: Callable[[], None] = field(default=lambda: None)
+    """May wait, so that two workers begin the same check together."""
+
     @property
     def check_folder(self) -> Path:
         """No agent ever works there."""

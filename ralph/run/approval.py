@@ -13,7 +13,7 @@ from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.testfiles import is_test_path
 from ralph.errors import Exit, RalphError
 from ralph.git.patch import Change, Patch, changes, make_patch, part_of, unresolved
-from ralph.landing.commit import CommitSpec, Draft
+from ralph.landing.commit import Draft
 from ralph.landing.message import commit_message
 from ralph.run.attempt import Attempt, AttemptFailed, Candidate, Claim, rejection
 from ralph.run.calls import AgentCalls
@@ -127,8 +127,7 @@ class Approver:
             )
 
     async def _show_to_hooks(self, attempt: Attempt, patch: Patch, message: str) -> Draft | Result:
-        room = self._specs.room(patch.commit, attempt.story.id)
-        spec = CommitSpec(room=room, patch=patch, message=message, branch=self._branch)
+        spec = self._specs.commit(patch, attempt.story.id, message, self._branch)
         return await self._checker.commit(spec, attempt.worker)
 
     async def _require_tests_fail_first(self, attempt: Attempt, patch: Patch, changed: list[Change]) -> None:
@@ -154,7 +153,8 @@ class Approver:
         """Returns a line for the record if the reviewer approves, and otherwise ends the attempt."""
         await self._checker.require_passing(attempt, patch)
         diff = self._git("diff-tree", "-r", "--find-renames", "--stat=200", "--patch", patch.base, patch.commit)
-        read_once = functools.partial(self._read_once, attempt, patch, review_prompt(attempt.story, diff))
+        prompt = review_prompt(attempt.story, diff, self._store.state.hints, attempt.history.hints)
+        read_once = functools.partial(self._read_once, attempt, patch, prompt)
         for _ in range(REVIEW_READINGS):
             if approval := await self._calls.retrying(attempt, read_once):
                 return approval
@@ -163,7 +163,7 @@ class Approver:
 
     async def _read_once(self, attempt: Attempt, patch: Patch, prompt: str) -> str | None:
         with self._calls.granted(attempt, Purpose.REVIEW) as call:
-            room = self._specs.room(patch.commit, attempt.story.id, with_setup=False)
+            room = self._specs.reviewers_room(patch.commit, attempt.story.id)
             spec = ReviewSpec(room=room, call=self._calls.spec(call, prompt))
             answer = await asyncio.to_thread(review, spec, self._calls.worker(call))
             self._calls.record(call, answer)

@@ -63,7 +63,7 @@ def rejection(failure: Result) -> AttemptFailed:
     lead = "The last call said COMPLETE, but"
     if failure.kind == Kind.SETUP:
         lead = "Setup does not work with this change."
-    elif failure.kind == Kind.COMMIT:
+    elif failure.kind in (Kind.COMMIT, Kind.COMMIT_MESSAGE):
         reason = f"the commit was refused, by a git hook or by git{failure.wall_note}: {failure.last_line}"
         lead = "Ralph committed the work with the repository's hooks, and"
     return AttemptFailed(Outcome.REJECTED, reason, f"{lead} {failure.explanation}")

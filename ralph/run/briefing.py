@@ -19,10 +19,12 @@ def brief(
     document: Document,
     state: State,
     story: Story,
+    original: Story,
+    setup: Sequence[str],
     checks: Sequence[str],
     context: Sequence[Path],
-    test_first: bool,
 ) -> Briefing:
+    """`original` is the story as it stood at the run's start, which sets the rules that it is judged by."""
     history = state.histories.get(story.id) or StoryHistory()
     ended = [attempt.end for attempt in history.attempts if attempt.end]
     return Briefing(
@@ -30,9 +32,15 @@ def brief(
         description=document.header("description"),
         instructions=plan.instructions,
         story=story,
+        background=plan.background,
+        outer_instructions=plan.outer_instructions,
+        setup=setup,
         checks=checks,
+        failing=state.required.failing,
+        must_mend=state.required.blocking,
+        may_change_tests=plan.settings.allow_test_changes or original.allow_test_changes,
         context=context,
-        test_first=test_first,
+        test_first=original.is_test_first(plan.settings.tdd),
         progress=Progress(plan.project.progress).digest(),
         parked=list(_parked(document, state)),
         project_hints=state.hints,

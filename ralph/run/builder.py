@@ -12,14 +12,18 @@ from ralph.build.agent_worktree import Work
 from ralph.build.build import BuildSpec, build, release
 from ralph.build.commit_rules import CommitRules
 from ralph.build.prompt import story_prompt
+from ralph.checks.browser import COMMAND as BROWSER_COMMAND
+from ralph.checks.browser import Browser
 from ralph.checks.results import Result
 from ralph.checks.scripts import scripts_named_by
 from ralph.git.branch import AGENT
 from ralph.git.patch import Patch, make_patch, unresolved
 from ralph.git.repository import conflict_ref, work_ref
 from ralph.landing.replay import Replayed, ReplaySpec, replay
+from ralph.prd.browser import browser_criteria
 from ralph.run.attempt import Attempt, AttemptFailed, Claim
 from ralph.run.briefing import brief
+from ralph.run.browsers import Browsers
 from ralph.run.calls import AgentCalls, Call
 from ralph.run.plan import Plan
 from ralph.run.specs import Specs
@@ -31,7 +35,9 @@ from ralph.text import one_line, some
 
 
 class Builder:
-    def __init__(self, plan: Plan, store: EventStore, backlog: Backlog, specs: Specs, calls: AgentCalls) -> None:
+    def __init__(
+        self, plan: Plan, store: EventStore, backlog: Backlog, specs: Specs, calls: AgentCalls, browsers: Browsers
+    ) -> None:
         self._plan = plan
         self._project = plan.project
         self._git = plan.repository.git
@@ -39,6 +45,7 @@ class Builder:
         self._backlog = backlog
         self._specs = specs
         self._calls = calls
+        self._browsers = browsers
         self.rules = _commit_rules(plan, backlog.document.proposed_checks)
 
     async def finished_work(self, attempt: Attempt, tip: str) -> tuple[Patch, Claim]:
@@ -72,9 +79,12 @@ class Builder:
 
     async def _build(self, attempt: Attempt, tip: str) -> tuple[Patch, Claim]:
         self._store.set_phase(attempt.story.id, Phase.SETUP)
+        browser = None
+        if browser_criteria(attempt.story):
+            browser = await self._browsers.provide([attempt.story.id], attempt.worker)
         with self._calls.granted(attempt, Purpose.WORK) as call:
             start = await self._starting_point(attempt, tip)
-            spec = self._spec(call, start)
+            spec = self._spec(call, start, browser)
             work = await asyncio.to_thread(build, spec, self._calls.worker(call), self._calls.on_answer(call))
         block = status_block(*work.answer.reply.messages) if work.answer else {}
         is_complete = block.get("STATUS") == "COMPLETE" and not work.refused
@@ -119,20 +129,22 @@ class Builder:
         landed = repository.commits_between(earlier.base, replayed.patch.base, replayed.conflicts)
         self._store.record(e.Conflicted(story=story, paths=replayed.conflicts, ref=ref, landed=landed))
 
-    def _spec(self, call: Call, start: Patch) -> BuildSpec:
+    def _spec(self, call: Call, start: Patch, browser: Browser | None) -> BuildSpec:
         attempt = call.attempt
         story = attempt.story
         state = self._store.state
-        room = self._specs.room(start.commit, story.id)
+        room = self._specs.agents_room(start.commit, story, browser)
         checks = [check.command for check in state.required.checks]
         context = self._project.state / "context" / str(attempt.worker.number)
         companions = self._copy_companions(context)
-        test_first = attempt.original.is_test_first(self._plan.settings.tdd)
-        briefing = brief(self._plan, self._backlog.document, state, story, checks, companions, test_first)
+        document = self._backlog.document
+        briefing = brief(self._plan, document, state, story, attempt.original, room.setup, checks, companions)
         briefing.has_work = start.commit != start.base and start.tree != self._git.tree_of(start.base)
+        briefing.has_browser = bool(browser)
         commands = []
         if self._plan.settings.permissions == "edits":
-            commands = allowed_commands([*checks, *attempt.own_checks, *room.setup], self._plan.settings.allow)
+            lines = [*checks, *attempt.own_checks, *room.setup, *([BROWSER_COMMAND] if browser else [])]
+            commands = allowed_commands(lines, self._plan.settings.allow)
         return BuildSpec(
             story=story.id,
             base=start.base,

@@ -5,7 +5,7 @@ import re
 
 from ralph import ecosystems
 from ralph.build.extras import folders_of, is_in_output
-from ralph.checks.results import Result
+from ralph.checks.results import Result, Results
 from ralph.ecosystems.detection import Detection
 from ralph.git.repository import Repository, within
 from ralph.text import some
@@ -15,6 +15,15 @@ _WAY_UP = re.compile(r"(?<![\w./])\.\./[\w@./-]+")
 
 def fix_for_missing(failure: Result) -> str:
     return ecosystems.how_to_install(failure.lacks) or "Install it, or have `setup` do so"
+
+
+def leftover_warnings(results: Results) -> list[str]:
+    return [
+        f"Setup leaves `{result.left_running[0]}` running, and Ralph ends that with the command. For a server or a "
+        'database that the agent and the checks can use, add [services.NAME] with run = "COMMAND" to ralph.toml.'
+        for result in results.setup
+        if result.left_running
+    ]
 
 
 def likely_causes(repository: Repository, detection: Detection, ours: list[str]) -> list[str]:
@@ -47,7 +56,7 @@ def _siblings(repository: Repository, detection: Detection) -> list[str]:
 
 def _left_behind(repository: Repository, ours: list[str]) -> list[str]:
     root = repository.root
-    expected = [*ours, *repository.included]
+    expected = [*ours, *repository.untracked.included, *repository.untracked.instructions]
     return [
         path
         for path in repository.ignored()

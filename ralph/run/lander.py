@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator
 
 from ralph.checks.results import Result
@@ -10,6 +11,8 @@ from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
 from ralph.git.patch import Patch
 from ralph.landing.merge_queue import Entry, MergeQueue
+from ralph.logs import latest_pictures
+from ralph.prd.browser import browser_criteria
 from ralph.run.attempt import TICK_SECONDS, Attempt, AttemptFailed, Candidate, rejection
 from ralph.run.builder import replay_onto
 from ralph.run.checker import Checker
@@ -22,6 +25,7 @@ from ralph.store.progress import note_landing
 from ralph.text import one_line, some
 
 MAX_LISTED_FILES = 100
+_NOTHING = re.compile(r"\W*(none|nothing|n/?a|no)?\W*$", re.IGNORECASE)
 
 
 class Lander:
@@ -29,6 +33,7 @@ class Lander:
         self, plan: Plan, branch: Branch, store: EventStore, backlog: Backlog, specs: Specs, checker: Checker
     ) -> None:
         self._progress = plan.project.progress
+        self._logs = plan.project.logs
         self._repository = plan.repository
         self._branch = branch
         self._store = store
@@ -126,7 +131,9 @@ class Lander:
     async def _advance(self, attempt: Attempt, candidate: Candidate, entry: Entry, verdict: Verdict) -> bool:
         """False if someone else has moved the branch."""
         uncovered = self._specs.uncovered(entry.patch.commit, candidate.paths, verdict.results.checks)
-        landing = _landing(attempt, candidate, entry.patch.commit, verdict, uncovered)
+        landing = _landing(
+            attempt, candidate, entry.patch.commit, verdict, uncovered, self._unverified(attempt, candidate)
+        )
         async with self._moving:
             if self._branch.look() != entry.patch.base:
                 return False
@@ -140,6 +147,13 @@ class Lander:
             self._store.record(Landed(story=landing.story))
         attempt.worker.log.note(f"Landed as {landing.commit[:12]}.")
         return True
+
+    def _unverified(self, attempt: Attempt, candidate: Candidate) -> list[str]:
+        """Only a screenshot shows that a browser was used."""
+        unseen = [] if latest_pictures(self._logs, attempt.history.logs) else browser_criteria(attempt.story)
+        admitted = candidate.claim.get("UNVERIFIED", "")
+        lines = [*unseen, *([] if _NOTHING.match(admitted) else [admitted])]
+        return list(dict.fromkeys(map(one_line, lines)))
 
     async def _move_branch(self, commit: str) -> bool:
         """In a thread, since a filter in the user's checkout can stall it."""
@@ -170,12 +184,16 @@ def _conflict(paths: list[str]) -> AttemptFailed:
     return AttemptFailed(Outcome.CONFLICT, reason, "The last call's work was finished, but could not be merged.")
 
 
-def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict, uncovered: list[str]) -> Landing:
+def _landing(
+    attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict, uncovered: list[str], unverified: list[str]
+) -> Landing:
     how = f"passed {one_line(', '.join(verdict.passed), 200)}" if verdict.passed else "unchecked"
     if uncovered:
         how = f"unchecked, since {some(uncovered, 3, '; ')}"
     if verdict.failing:
         how = f"unchecked, since {one_line(', '.join(verdict.failing), 200)} fails"
+    if unverified:
+        how += f"; unverified: {one_line('; '.join(unverified), 200)}"
     learned = one_line(candidate.claim.get("LEARNINGS", ""), 1000)
     return Landing(
         story=attempt.story.id,
@@ -183,6 +201,7 @@ def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdi
         checks=verdict.passed,
         failing=verdict.failing,
         uncovered=uncovered,
+        unverified=unverified,
         files=candidate.paths[:MAX_LISTED_FILES],
         notes=f"{attempt.story.notes} Done in {commit[:12]}, {how}. {learned}".strip(),
         review=candidate.review,

@@ -17,6 +17,7 @@ from ralph.process.awake import kept_awake
 from ralph.run.approval import Approver
 from ralph.run.attempt import TICK_SECONDS, Attempt
 from ralph.run.breaker import Breaker
+from ralph.run.browsers import Browsers
 from ralph.run.builder import Builder
 from ralph.run.calls import AgentCalls
 from ralph.run.checker import Checker
@@ -56,7 +57,8 @@ class Run:
         limits = CallLimits(settings, store.state, interrupts)
         plan.repository.git = _git_for_a_run(plan, limits.must_end_now)
         specs = Specs(plan.repository, settings, project.name, plan.wall)
-        checker = Checker(specs, store, serial=settings.serial_checks)
+        checker = Checker(specs, store, settings)
+        browsers = Browsers(plan.repository, settings, specs, store)
 
         self._plan = plan
         self._store = store
@@ -66,8 +68,8 @@ class Run:
         self._branch = Branch(plan.repository, plan.branch, worktrees_home(), store.notice)
         self._pool = WorkerPool(project, settings.max_log_mb, show, limits.must_end_now)
         self._calls = AgentCalls(plan, store, limits, backlog)
-        self._preflight = Preflight(plan, self._branch, store, specs, checker, self._pool)
-        self._builder = Builder(plan, store, backlog, specs, self._calls)
+        self._preflight = Preflight(plan, self._branch, store, specs, checker, self._pool, browsers)
+        self._builder = Builder(plan, store, backlog, specs, self._calls, browsers)
         self._approver = Approver(plan, store, specs, checker, self._calls)
         self._lander = Lander(plan, self._branch, store, backlog, specs, checker)
         self._runner = Runner(plan, store, backlog, limits, breaker, self._pool, self._attempt)
@@ -116,9 +118,8 @@ class Run:
             required = state.required.for_new_run(plan.settings.checks, self._backlog.document.proposed_checks)
             if not (startable or self._preflight.is_due(required)):
                 return self._runner.ending(None)
-            self._pool.grow(min(plan.settings.jobs, startable))
-            calls_agents = plan.calls_agents and startable > 0
-            await self._preflight.run(required, calls_agents, self._is_stopping)
+            self._pool.grow(min(plan.settings.jobs, len(startable)))
+            await self._preflight.run(required, startable, self._is_stopping)
         return await self._runner.loop()
 
     def _is_stopping(self) -> bool:

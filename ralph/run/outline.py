@@ -13,6 +13,7 @@ from ralph.text import some
 @dataclass
 class Outline:
     setup: list[str]
+    services: list[str]
     checks: list[str]
     missing_tools: list[str]
     """A sentence on each, with its fix."""
@@ -25,7 +26,12 @@ class Outline:
 
     def lists(self) -> dict[str, str]:
         no_checks = "none can run here." if self.missing_tools else "none found."
-        return {"Setup": "; ".join(self.setup) or "none", "Checks": "; ".join(self.checks) or no_checks}
+        lists = {
+            "Setup": "; ".join(self.setup) or "none",
+            "Services": "; ".join(self.services),
+            "Checks": "; ".join(self.checks) or no_checks,
+        }
+        return {label: commands for label, commands in lists.items() if commands}
 
     def gaps(self) -> list[str]:
         gaps = list(self.missing_tools)
@@ -40,11 +46,13 @@ class Outline:
 
 def outline(specs: Specs, settings: Settings, commit: str, required: RequiredChecks) -> Outline:
     checks = [check.command for check in specs.checks(commit, required)]
+    services = [f"{name} ({service.run})" for name, service in settings.services.items()]
     if settings.checks is not None:
-        return Outline(specs.setup(commit), checks, [], [])
+        return Outline(specs.setup(commit), services, checks, [], settings.unchecked_packages)
     detection = specs.detection(commit)
     missing = [_missing(tool, lines) for tool, lines in detection.missing_tools().items()]
-    return Outline(specs.setup(commit), checks, missing, [] if required.proposed else detection.without_checks())
+    bare = [] if required.proposed else detection.without_checks()
+    return Outline(specs.setup(commit), services, checks, missing, bare)
 
 
 def _missing(tool: str, lines: list[str]) -> str:

@@ -13,6 +13,7 @@ from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
 from ralph.prd import lint
+from ralph.prd.background import background
 from ralph.process.environment import clean_environment
 from ralph.process.supervisor import MARKER
 from ralph.process.wall.wall import Wall
@@ -20,7 +21,7 @@ from ralph.run.walls import build_wall, require_narrow_network
 from ralph.secrets.sources import learn_secrets
 from ralph.store import config, locks, settings
 from ralph.store.events import Circuit, Purpose
-from ralph.store.project import Project
+from ralph.store.project import Project, worktrees_home
 from ralph.store.settings import Settings
 from ralph.store.state import State
 from ralph.store.view import View
@@ -49,6 +50,21 @@ class Plan:
     @cached_property
     def wall(self) -> Wall | None:
         return build_wall(self.repository, self.settings)
+
+    @cached_property
+    def background(self) -> dict[str, str]:
+        """Without what is still as `ralph new` wrote it."""
+        documents = [files.read_text(path) for path in self.project.companions() if path.suffix != ".txt"]
+        unfilled = background({}, [files.template("prd.md")]) if documents else {}
+        found = background(self.view.document.fields, documents)
+        return {topic: text for topic, text in found.items() if text != unfilled.get(topic)}
+
+    @cached_property
+    def outer_instructions(self) -> list[str]:
+        """Those in the folders above the checkout, unless they are above the worktrees too."""
+        folders = [folder for folder in self.project.root.parents if not worktrees_home().is_relative_to(folder)]
+        paths = (folder / name for folder in reversed(folders) for name in ("CLAUDE.md", "CLAUDE.local.md"))
+        return [text for path in paths if (text := files.read_if_there(path).decode("utf-8-sig", "replace").strip())]
 
     def agents_for(self, purpose: Purpose) -> list[Agent]:
         return self.builders if purpose == Purpose.WORK else self.reviewers

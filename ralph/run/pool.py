@@ -1,6 +1,7 @@
 """The workers. Each has a number, two worktrees and a supervisor, and serves one attempt at a time."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 
 from ralph.git.repository import Repository
@@ -30,14 +31,15 @@ class WorkerPool:
             self._shells.append(Shell(f"{self._project.key}:{number}:"))
 
     @contextlib.contextmanager
-    def worker(self, log_name: str, story: str, stop: Callable[[], bool]) -> Iterator[Worker]:
+    def worker(self, log_name: str, story: str, stop: Callable[[], bool], *, quiet: bool = False) -> Iterator[Worker]:
         """The free one with the lowest number."""
         self.grow(len(self._busy) + 1)
         number = next(number for number in range(len(self._shells)) if number not in self._busy)
         folder = worktrees_home() / f"{self._project.key}-{number}"
+        show = functools.partial(_say_nothing if quiet else self._show, story)
         self._busy.add(number)
         try:
-            with Log(self._project.logs, log_name, self._max_log_mb, lambda line: self._show(story, line)) as log:
+            with Log(self._project.logs, log_name, self._max_log_mb, show) as log:
                 yield Worker(number, folder, self._shells[number], log, stop, self._abort)
         finally:
             self._busy.remove(number)
@@ -46,6 +48,10 @@ class WorkerPool:
     def shutdown(self) -> None:
         for shell in self._shells:
             shell.close()
+
+
+def _say_nothing(story: str, line: str) -> None:
+    pass
 
 
 def worktrees_of(project: Project, repository: Repository, wall: Wall | None = None) -> list[Worktree]:

@@ -1,6 +1,7 @@
 """Before the first call: do setup and the checks work, inside the wall?"""
 
 import asyncio
+import itertools
 from collections.abc import Callable
 
 from ralph import ecosystems
@@ -9,12 +10,18 @@ from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result, Results
 from ralph.ecosystems.base import Kind
 from ralph.errors import Exit, RalphError
+from ralph.files import delete
 from ralph.git.branch import Branch
 from ralph.git.command import locked
-from ralph.logs import PREFLIGHT, RAW, READABLE
+from ralph.logs import PICTURES, PREFLIGHT, RAW, READABLE
+from ralph.prd.browser import asking_for_a_browser
+from ralph.prd.story import Story
 from ralph.process.wall import advice
+from ralph.process.worker import Worker
+from ralph.run.browsers import Browsers
 from ralph.run.checker import Checker
-from ralph.run.diagnosis import fix_for_missing, likely_causes
+from ralph.run.commit_trial import try_committing
+from ralph.run.diagnosis import fix_for_missing, leftover_warnings, likely_causes
 from ralph.run.outline import Outline, outline
 from ralph.run.plan import Plan, starting_point
 from ralph.run.pool import WorkerPool
@@ -25,11 +32,19 @@ from ralph.store.project import candidates
 from ralph.text import count, money, some
 
 API_KEY_STORY_CAP = 10
+_TWIN = f"{PREFLIGHT}-twin"
 
 
 class Preflight:
     def __init__(
-        self, plan: Plan, branch: Branch, store: EventStore, specs: Specs, checker: Checker, pool: WorkerPool
+        self,
+        plan: Plan,
+        branch: Branch,
+        store: EventStore,
+        specs: Specs,
+        checker: Checker,
+        pool: WorkerPool,
+        browsers: Browsers,
     ) -> None:
         self._plan = plan
         self._repository = plan.repository
@@ -38,6 +53,7 @@ class Preflight:
         self._specs = specs
         self._checker = checker
         self._pool = pool
+        self._browsers = browsers
 
     def is_due(self, required: RequiredChecks) -> bool:
         """For a run with no story to start: whether what the journal says of the checks may no longer hold."""
@@ -51,7 +67,9 @@ class Preflight:
         same_checks = (known.configured, known.proposed) == (required.configured, required.proposed)
         return tip != state.verified_tip or not same_checks
 
-    async def run(self, required: RequiredChecks, calls_agents: bool, stop: Callable[[], bool]) -> None:
+    async def run(self, required: RequiredChecks, stories: list[Story], stop: Callable[[], bool]) -> None:
+        """`stories` are those that the run may get to."""
+        calls_agents = self._plan.calls_agents and bool(stories)
         tip = self._starting_point()
         await asyncio.to_thread(self._branch.require_unlocked)
         await self._tell_of_uncommitted_changes()
@@ -60,7 +78,7 @@ class Preflight:
         self._tell_of_wall()
         billing = asyncio.create_task(self._tell_of_billing()) if calls_agents else None
         try:
-            await self._check(spec, required, stop)
+            await self._try_out(spec, required, stories, stop)
         finally:
             if billing:
                 await billing
@@ -85,6 +103,7 @@ class Preflight:
     async def _tell_of_uncommitted_changes(self) -> None:
         projects = (self._plan.project, *candidates(self._repository.root))
         ours = {path for project in projects for path in project.protected()}
+        ours |= set(self._repository.untracked.instructions)  # the agent gets these
         if changed := await asyncio.to_thread(self._repository.uncommitted, ours):
             which = f"{count(len(changed), 'file')}: {some(changed, 3)}"
             self._store.notice(f"Uncommitted changes in your checkout are left out ({which}).")
@@ -97,18 +116,45 @@ class Preflight:
         for gap in planned.gaps():
             self._store.notice(gap)
 
-    async def _check(self, spec: CheckSpec, required: RequiredChecks, stop: Callable[[], bool]) -> None:
-        for suffix in (READABLE, RAW):
-            (self._plan.project.logs / (PREFLIGHT + suffix)).unlink(missing_ok=True)
+    async def _try_out(
+        self, spec: CheckSpec, required: RequiredChecks, stories: list[Story], stop: Callable[[], bool]
+    ) -> None:
+        for name, suffix in itertools.product((PREFLIGHT, _TWIN), (READABLE, RAW, PICTURES)):
+            delete(self._plan.project.logs / (name + suffix))
         with self._pool.worker(PREFLIGHT, "", stop) as worker:
-            results = await self._checker.run(spec, worker)
-        self._require_mendable(results)
-        self._judge(results, required, spec.room.commit)
+            results = await self._check(spec, worker, len(stories))
+            for warning in leftover_warnings(results):
+                self._store.notice(warning)
+            self._require_mendable(results)
+            self._judge(results, required, spec.room.commit)
+            if stories:
+                await self._try_committing(spec.room.commit, stories[0], results.has_hooks, worker)
+            if self._plan.calls_agents and (asking := asking_for_a_browser(stories)):
+                await self._browsers.provide(asking, worker)
+
+    async def _check(self, spec: CheckSpec, worker: Worker, stories: int) -> Results:
+        settings = self._plan.settings
+        if settings.serial_checks or min(settings.jobs, stories) < 2 or not spec.checks:
+            return await self._checker.run(spec, worker)
+        with self._pool.worker(_TWIN, "", worker.stop, quiet=True) as twin:
+            return await self._checker.run_twice_at_once(spec, worker, twin)
+
+    async def _try_committing(self, tip: str, story: Story, has_hooks: bool, worker: Worker) -> None:
+        obstacle = await asyncio.to_thread(try_committing, self._plan, self._specs, tip, story, has_hooks, worker)
+        if obstacle and obstacle.is_final:
+            raise RalphError(obstacle.text)
+        if obstacle:
+            self._store.notice(obstacle.text)
 
     def _judge(self, results: Results, required: RequiredChecks, tip: str) -> None:
         if failure := results.setup_failure:
             if (lock := self._repository.common_dir / "config.lock").exists():  # submodules write settings
                 raise RalphError(locked(lock), Exit.STORIES_LEFT)
+            if failure.service:
+                raise RalphError(
+                    f"Before any story has begun, {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
+                    f"Correct [services.{failure.service}] in ralph.toml."
+                )
             raise RalphError(
                 f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
                 "Fix it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none). "
@@ -150,7 +196,7 @@ class Preflight:
                     f"Before any story has begun, {result.summary}.\n{result.output}\n"
                     "Add that line if the agent may have the same access, or set `checks` or `setup` without it."
                 )
-            if result.kind != Kind.LINT and (fix := ecosystems.how_to_install(result.lacks)):
+            if result.kind != Kind.LINT and not result.service and (fix := ecosystems.how_to_install(result.lacks)):
                 raise RalphError(f"{result.summary}. {fix}, or set `checks` or `setup` without it.")
 
     def _tell_of_wall(self) -> None:

@@ -95,9 +95,9 @@ class Runner:
             return Halt(RunStatus.BLOCKED, f"every story is done, but {red} still fails")
         return Halt(RunStatus.COMPLETE, "", Exit.OK)
 
-    def startable(self) -> int:
-        """How many stories this run can get to if all goes well."""
-        return len(self._schedule().forecast(self._is_pending))
+    def startable(self) -> list[Story]:
+        """The stories that this run can get to if all goes well."""
+        return self._schedule().forecast(self._is_pending)
 
     def park_if_due(self, story: str) -> None:
         if parked := parking(story, self._state.histories[story], self._settings, self._state.story_cost_cap):

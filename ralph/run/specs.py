@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+from ralph.build.prompt import describe
+from ralph.checks.browser import Browser
 from ralph.checks.check import CheckSpec
 from ralph.checks.clean_room import RoomSpec
 from ralph.checks.required import RequiredChecks
@@ -11,7 +13,10 @@ from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.ecosystems.detection import Detection
 from ralph.git.config import as_variables
+from ralph.git.patch import Patch
 from ralph.git.repository import Repository
+from ralph.landing.commit import CommitSpec
+from ralph.prd.story import Story
 from ralph.process.wall.wall import Wall
 from ralph.store.settings import Settings
 
@@ -35,17 +40,35 @@ class Specs:
             git_config=self._repository.config,
             wall=self._wall,
             commit=commit,
-            included=self._repository.included,
+            included=self._repository.untracked.included,
             packages=[package.folder for package in self.detection(commit).packages] if with_setup else [],
             setup=self.setup(commit) if with_setup else [],
+            services=self._settings.services if with_setup else {},
             variables={**self._variables, "RALPH_STORY_ID": story},
             seconds=self._settings.check_timeout * 60,
         )
 
-    def setup(self, commit: str) -> list[str]:
+    def agents_room(self, commit: str, story: Story, browser: Browser | None) -> RoomSpec:
+        room = _including(self.room(commit, story.id), self._repository.untracked.instructions)
+        app = self.app(commit, story) if browser else ""
+        return room.model_copy(update={"setup": self.setup(commit, app), "app": app, "browser": browser})
+
+    def reviewers_room(self, commit: str, story: str) -> RoomSpec:
+        return _including(self.room(commit, story, with_setup=False), self._repository.untracked.instructions)
+
+    def commit(self, patch: Patch, story: str, message: str, branch: str) -> CommitSpec:
+        room = _including(self.room(patch.commit, story), self._repository.hook_files)
+        return CommitSpec(room=room, patch=patch, message=message, branch=branch)
+
+    def app(self, commit: str, story: Story) -> str:
+        """What serves the pages of a story that needs a browser, where no service is configured."""
+        return "" if self._settings.services else self.detection(commit).dev_server(describe(story, ""))
+
+    def setup(self, commit: str, app: str = "") -> list[str]:
         if self._settings.setup is not None:
             return self._settings.setup
-        return self.detection(commit).setup(self._settings.checks)
+        served = [app, *(service.run for service in self._settings.services.values())]
+        return self.detection(commit).setup(self._settings.checks, served)
 
     def checks(self, commit: str, required: RequiredChecks) -> list[Check]:
         """Each commit is looked at anew, so that a first story's new tests count."""
@@ -61,7 +84,8 @@ class Specs:
     def survey(self, commit: str, required: RequiredChecks) -> CheckSpec:
         """Runs every check, whichever fail."""
         checks = self.checks(commit, required)
-        return CheckSpec(room=self.room(commit), checks=checks, may_fail=[check.command for check in checks])
+        room = self.room(commit).model_copy(update={"notes_leftovers": self._settings.setup is not None})
+        return CheckSpec(room=room, checks=checks, may_fail=[check.command for check in checks])
 
     def uncovered(self, commit: str, paths: Sequence[str], results: Sequence[Result]) -> list[str]:
         """Says where these paths hold code that no check has judged. A check that a person named judges it all."""
@@ -75,3 +99,7 @@ class Specs:
 
     def _detect(self, commit: str) -> Detection:
         return Detection(CommitFiles(self._repository.git, commit, self._manifests))
+
+
+def _including(room: RoomSpec, paths: list[str]) -> RoomSpec:
+    return room.model_copy(update={"included": [*room.included, *paths]})

@@ -20,7 +20,7 @@ _judged: set[tuple[Path, str]] = set()
 def learn_secrets(repository: Repository) -> None:
     """Some files count though they are not copied, since the wall lets them be read."""
     root = repository.root
-    paths = [*(root / path for path in repository.included), *root.glob(".env*"), *mixed_settings()]
+    paths = [*(root / path for path in repository.untracked.included), *root.glob(".env*"), *mixed_settings()]
     _learn(repository.git, secrets_among(os.environ.items()) | _secrets_in(paths))
 
 

@@ -206,6 +206,8 @@ class Landing(StoryEvent):
     """Commands that fail on this commit through no fault of the story's."""
     uncovered: list[str] = []
     """Says where it changes code that no check covers."""
+    unverified: list[Prose] = []
+    """The criteria that nobody has confirmed."""
 
     @property
     def checked(self) -> bool:

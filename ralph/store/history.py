@@ -77,6 +77,10 @@ class StoryHistory:
         """The latest attempt that says something about the story itself."""
         return next((a.end for a in reversed(self.attempts) if a.end and a.end.counts), None)
 
+    @property
+    def logs(self) -> list[str]:
+        return [attempt.start.log for attempt in self.attempts]
+
     def requeue(self) -> None:
         self.parked = None
         self.skipped = False

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic_core import ErrorDetails
 
+from ralph.checks.service import Service
 from ralph.errors import RalphError, did_you_mean
 from ralph.model import Model
 from ralph.store import config
@@ -21,6 +23,7 @@ def _as_list(value: Any) -> Any:
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -34,6 +37,9 @@ class Settings(Model):
     )
     unchecked_packages: Texts = Field(
         default=[], description="Folders of packages that `checks` does not cover. A story there lands as unchecked."
+    )
+    services: dict[Name, Service] = Field(
+        default={}, description="[Servers and databases](services.md) that each checkout gets, by name."
     )
     check_timeout: Amount = Field(default=15, description="Minutes that a check, hook, setup or git command may take.")
     serial_checks: bool = Field(
@@ -109,10 +115,22 @@ def load(root: Path, folder: Path, flags: dict[str, Any] | None = None) -> Setti
     except ValidationError as error:
         problem = error.errors()[0]
         key = str(problem["loc"][0])
-        wanted = "it must not be empty" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
-        raise RalphError(
-            f"{given[key].source}: {key} is not valid: {wanted[0].lower()}{wanted[1:]}. Correct or remove it."
-        ) from error
+        raise RalphError(f"{given[key].source}: {_in_words(problem)}") from error
+
+
+def _in_words(problem: ErrorDetails) -> str:
+    place = [part for part in problem["loc"] if isinstance(part, str)]
+    key = ".".join(place).removesuffix(".[key]")
+    if problem["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if problem["type"] == "extra_forbidden":
+        return f"there is no setting {key!r}. A service has {', '.join(Service.model_fields)}."
+    wanted = problem["msg"]
+    if problem["type"] in ("model_type", "dict_type"):
+        wanted = 'write [services.NAME], and run = "COMMAND" below it'
+    elif problem["type"] == "string_pattern_mismatch":
+        wanted = "use letters, digits, - and _" if place[-1] == "[key]" else "it must not be empty"
+    return f"{key} is not valid: {wanted[0].lower()}{wanted[1:]}. Correct or remove it."
 
 
 def _refuse_unknown(key: str, source: str) -> None:

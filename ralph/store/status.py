@@ -83,7 +83,14 @@ def save(project: Project, status: Status) -> None:
     files.write_atomically(project.status, status.to_json().encode(), durable=False)
 
 
-def why_unchecked(landing: Landing) -> str:
+def caveats(landing: Landing) -> list[str]:
+    found = [] if landing.checked else [_why_unchecked(landing)]
+    if landing.unverified:
+        found.append(f"unverified: {some(landing.unverified, 3, '; ')}")
+    return found
+
+
+def _why_unchecked(landing: Landing) -> str:
     if landing.failing:
         return f"unchecked: failed through no fault of the story: {'; '.join(landing.failing)}"
     if landing.uncovered:
@@ -142,6 +149,7 @@ def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> 
         attempts=sum(attempt.end is None or attempt.end.counts for attempt in history.attempts),
         reason=_story_reason(story, history, states),
         checked=landed.checked if landed else None,
+        unverified=landed.unverified if landed else [],
         commit=landed.commit if landed else None,
         work_ref=history.work.ref if history.work and not done else None,
         seconds=round(history.seconds, 1),
@@ -153,9 +161,7 @@ def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> 
 
 def _story_reason(story: Story, history: StoryHistory, states: dict[str, StoryState]) -> str | None:
     if states[story.id] == StoryState.DONE:
-        if history.landed and not history.landed.checked:
-            return why_unchecked(history.landed)
-        return None
+        return (history.landed and "; ".join(caveats(history.landed))) or None
     if history.parked:
         return history.parked.reason
     awaited = [name for name in story.depends_on if states[name] != StoryState.DONE]

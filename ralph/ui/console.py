@@ -6,7 +6,7 @@ import time
 
 from ralph.store import events as e
 from ralph.store.events import Outcome, Purpose
-from ralph.store.status import why_unchecked
+from ralph.store.status import caveats
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.terminal import echo
 
@@ -43,7 +43,7 @@ class Console:
             case e.Landing():
                 self._landings[event.story] = event
             case e.Landed() if landing := self._landings.pop(event.story, None):
-                how = "checked" if landing.checked else why_unchecked(landing)
+                how = "; ".join(["checked"] * landing.checked + caveats(landing))
                 self._print(f"✓ {event.story} landed as {landing.commit[:8]}, {how}", "green")
             case e.AttemptEnded() if event.outcome not in (Outcome.LANDED, Outcome.DEFERRED, Outcome.BLOCKED):
                 self._print(f"{'✗' if event.failed else '·'} {event.story} is not done: {event.reason}", "yellow")

@@ -72,7 +72,7 @@ def command_reference():
 
 def settings_reference():
     def default(field):
-        return "" if field.default in (None, []) else f"`{json.dumps(field.default)}`"
+        return "" if field.default in (None, [], {}) else f"`{json.dumps(field.default)}`"
 
     rows = (f"| `{name}` | {default(field)} | {field.description} |\n" for name, field in Settings.model_fields.items())
     return SETTINGS + "".join(rows)

@@ -47,6 +47,8 @@ class Node(Ecosystem):
         is_marker = not declares and workspace.root_of(folder) == folder and folder.json("package.json") is not None
         if is_marker and folder.path:
             return None  # such as {"type": "module"}
+        if workspace.has_lost_its_workspace(folder):
+            return Package(folder.path, workspace.manager(folder))
         steps = [*workspace.install(folder), *checks.preparation(folder), *checks.checks(folder)]
         return Package(folder.path, workspace.manager(folder), steps, _dev_server(folder))
 

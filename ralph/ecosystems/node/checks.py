@@ -71,12 +71,14 @@ def _chosen(folder: Folder) -> dict[Script, Role]:
     for name in usable:
         if name in in_ci and _ALSO_IN_CI.fullmatch(name) and not is_named_as_no_check(name):
             names.setdefault(name, Role.LINT)
-    for name in filter(usable.__contains__, _GATHERING):
+    # By what they run, whatever they are called.
+    others = [name for name in usable if name in _GATHERING or (name in in_ci and not is_named_as_no_check(name))]
+    for name in (name for name in others if not (name in names or role_of(name) or _rewrites(Script(folder, name)))):
         found = {_role_of_call(call) for call in calls(Script(folder, name))}
         done = [(call.folder, call.words) for other in names for call in calls(Script(folder, other))]
         if lacking := [role for role in _CHECKS if role in found and role not in names.values()]:
             names[name] = Role.TEST if Role.TEST in found else lacking[0]
-        elif name in in_ci and Role.TEST not in found and _adds_to(done, Script(folder, name)):
+        elif name in _GATHERING and name in in_ci and Role.TEST not in found and _adds_to(done, Script(folder, name)):
             names[name] = Role.LINT
     chosen = {Script(folder, name): role for name, role in names.items()}
     started = {each for script in chosen for call in calls(script) for each in call.through[1:]}
@@ -117,6 +119,10 @@ def _finds_no_tests(call: Call) -> bool:
 
 def _adds_to(done: list[tuple[Folder, list[str] | None]], script: Script) -> bool:
     return any((call.folder, call.words) not in done for call in calls(script))
+
+
+def _rewrites(script: Script) -> bool:
+    return any(word in ("--fix", "--write") for call in calls(script) for word in call.words or ())
 
 
 def _does_work(call: Call) -> bool:

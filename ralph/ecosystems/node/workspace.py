@@ -56,6 +56,12 @@ def is_left_out(folder: Folder) -> bool:
     return is_inside_one and root_of(folder) == folder and not (folder.matching(*LOCKS) or ci_runs(folder))
 
 
+def has_lost_its_workspace(folder: Folder) -> bool:
+    """It needs members of one that does not list it, and so cannot be installed."""
+    needs_members = any(str(version).startswith("workspace:") for version in dependencies(folder).values())
+    return needs_members and root_of(folder) == folder and not members(folder)
+
+
 def is_selected(name: str, patterns: list[str]) -> bool:
     wanted = [pattern for pattern in patterns if not pattern.startswith("!")] or ["**"]
     unwanted = [pattern[1:] for pattern in patterns if pattern.startswith("!")]

@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from ralph.git.command import Git
+from ralph.logs import latest_pictures
 from ralph.store.events import Landing, RunStatus
 from ralph.store.history import StoryHistory
 from ralph.store.state import State
@@ -36,6 +38,7 @@ class Line:
     dollars: float | None
     cost: str
     evidence: dict[str, str]
+    pictures: list[Path]
 
     @property
     def effort(self) -> str:
@@ -70,7 +73,11 @@ def gather(view: View) -> Report:
         else:
             section = Section.NEEDS_YOU if story.id in commands else Section.NOT_DONE
             evidence = {"Why": story.reason, "Work": story.work_ref, "Next": commands.get(story.id)}
-        sections[section].append(_line(story, history, evidence))
+        pictures = latest_pictures(view.project.logs, history.logs)
+        if pictures:
+            names = some((picture.name for picture in pictures), 10)
+            evidence["Pictures"] = f"{names} in {view.project.shown(pictures[0].parent)}"
+        sections[section].append(_line(story, history, evidence, pictures))
     seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
     where = f" on {status.branch}" if status.branch else ""
     warnings = [f"{need.what} Next: {need.command}" for need in status.needs_you if not need.story]
@@ -87,7 +94,7 @@ def gather(view: View) -> Report:
     )
 
 
-def _line(story: StoryStatus, history: StoryHistory, evidence: dict[str, str | None]) -> Line:
+def _line(story: StoryStatus, history: StoryHistory, evidence: dict[str, str | None], pictures: list[Path]) -> Line:
     return Line(
         id=story.id,
         title=story.title,
@@ -97,6 +104,7 @@ def _line(story: StoryStatus, history: StoryHistory, evidence: dict[str, str | N
         dollars=story.cost_usd,
         cost=money(story.cost_usd, bool(history.spend.unpriced_calls)),
         evidence={label: text for label, text in evidence.items() if text},
+        pictures=pictures,
     )
 
 
@@ -118,6 +126,7 @@ def _evidence(landed: Landing, history: StoryHistory, diffstats: dict[str, str])
         "Checks": checks,
         "Failed": failed,
         "Gap": some(landed.uncovered, 10, "; "),
+        "Unverified": "; ".join(landed.unverified),
         "Review": review,
         "Conflict": unmerged,
         "Left out": some(history.left_out),

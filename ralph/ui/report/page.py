@@ -1,7 +1,9 @@
 """The report as one self-contained page, with a timeline and a cost chart."""
 
+import base64
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import jinja2
 
@@ -14,6 +16,7 @@ from ralph.ui.terminal import look
 
 MAX_RUNS = 10
 MAX_COST_BARS = 30
+MAX_PICTURE_BYTES = 30_000_000
 
 
 @dataclass
@@ -40,12 +43,26 @@ def html(report: Report) -> str:
     page = environment.from_string(files.template("report.html")).render(
         report=report,
         look=look,
+        embedded=_embedded([picture for line in lines for picture in line.pictures]),
         timelines=[timeline for timeline in timelines if timeline.lanes][-MAX_RUNS:],
         costly=costly[:MAX_COST_BARS],
         cheaper=len(costly[MAX_COST_BARS:]),
         unpriced=sum(line.dollars is None for line in lines),
     )
     return printable(page)
+
+
+def _embedded(pictures: list[Path]) -> dict[Path, str]:
+    """Each as an address, as far as the page has room. The others are named."""
+    addresses = {}
+    room = MAX_PICTURE_BYTES
+    for picture in pictures:
+        room -= picture.stat().st_size
+        if room < 0:
+            break
+        kind = picture.suffix[1:].lower().replace("jpg", "jpeg")
+        addresses[picture] = f"data:image/{kind};base64,{base64.b64encode(picture.read_bytes()).decode()}"
+    return addresses
 
 
 def _timeline(run: Period, state: State) -> Timeline:

@@ -20,7 +20,7 @@ def print_report(report: Report) -> None:
             if line.effort:
                 heading += f" ({line.effort})"
             shown.append(heading)
-            shown += [f"      {label + ':':10}{text}" for label, text in line.evidence.items()]
+            shown += [f"      {label + ':':12}{text}" for label, text in line.evidence.items()]
         echo("\n".join(shown))
 
 

@@ -1,0 +1,147 @@
+"""A clean room's services: giving each a port, starting them in order, and waiting until each is ready."""
+
+import contextlib
+import socket
+import time
+from collections.abc import Callable, Mapping, Sequence
+from string import Template
+
+from ralph.checks.results import TIMED_OUT, Conclusion, Excerpt, Result, conclude
+from ralph.checks.service import Service, ServiceProcess, free_ports, port_variable
+from ralph.ecosystems.base import Kind
+from ralph.errors import Cancelled
+from ralph.files import delete
+from ralph.git.worktree import Worktree
+from ralph.process.worker import Worker
+from ralph.text import duration
+
+APP = "app"
+"""The dev server that Ralph has found by itself. It may take no notice of $PORT."""
+_POLL_SECONDS = 0.05
+_ANSWER_SECONDS = 3
+
+
+class Services:
+    def __init__(self, services: Mapping[str, Service], app: str, worktree: Worktree, worker: Worker) -> None:
+        self._services = {APP: Service(run=app)} if app else services
+        self.is_guessed = bool(app)
+        self._worktree = worktree
+        self._worker = worker
+        self._folder = worktree.cache / "services"
+        self._processes: list[ServiceProcess] = []
+        self.ports = dict(zip(self._services, free_ports(len(self._services)), strict=True))
+        self.ready: list[ServiceProcess] = []
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {port_variable(name): str(port) for name, port in self.ports.items()}
+
+    def start(self, environment: Callable[[], dict[str, str]]) -> list[Result]:
+        """Up to the first that fails."""
+        if not self._services:
+            return []
+        delete(self._folder)
+        # All the files are made before any service runs, which could put a link in their place.
+        for name, service in self._services.items():
+            (self._folder / name).mkdir(parents=True)
+            self._processes.append(ServiceProcess(name, service, self._folder / f"{name}.log", self._worker))
+        results = []
+        for process in self._processes:
+            own = {"PORT": str(self.ports[process.name]), "RALPH_DATA": str(self._folder / process.name)}
+            results.append(self._start(process, environment() | own | {"CI": "true", "BROWSER": "none"}))
+            if results[-1].failed:
+                break
+        return results
+
+    def end(self) -> None:
+        """The last first, since it may depend on the others."""
+        if not self._processes:
+            return
+        while self._processes:
+            self._processes.pop().end()
+        with contextlib.suppress(PermissionError):  # a container has written there
+            delete(self._folder)
+
+    def _start(self, process: ServiceProcess, env: dict[str, str]) -> Result:
+        service = process.service
+        self._worker.log.note(f"$ {service.run}")
+        process.start(self._confined, self._worktree.path, env)
+        deadline = time.monotonic() + service.timeout
+        while (why := self._why_not_ready(process, env)) and process.exit_code is None and time.monotonic() < deadline:
+            if self._worker.stop():
+                raise Cancelled
+            time.sleep(_POLL_SECONDS)
+        if why:
+            return self._failure(process, why)
+        self.ready.append(process)
+        self._worker.log.say(f"The service {process.name} is ready on port {self.ports[process.name]}.")
+        return _result(process, Conclusion.PASSED, 0, "")
+
+    def _failure(self, process: ServiceProcess, why: str) -> Result:
+        code = process.exit_code
+        process.end()
+        output = process.excerpt.text()
+        if code:
+            return _result(
+                process, conclude(process.service.run, code, process.excerpt, self._worktree.path), code, output
+            )
+        output += f"\n[after {duration(process.service.timeout)}, {why}; the service's `timeout` sets the limit]"
+        if others := [port for port in process.printed_ports if port != self.ports[process.name]]:
+            output += f"\n[it names port {others[0]}; have it listen on $PORT]"
+        return _result(process, Conclusion.FAILED, TIMED_OUT, output.strip())
+
+    def _why_not_ready(self, process: ServiceProcess, env: dict[str, str]) -> str:
+        ready = process.service.ready
+        if ready and ready.startswith(("http://", "https://")):
+            return _why_no_answer(Template(ready).safe_substitute(env))
+        if ready:
+            return self._why_it_fails(ready, env, process.service.timeout)
+        port = self.ports[process.name]
+        for candidate in (port, *process.printed_ports) if self.is_guessed else (port,):
+            if _accepts(candidate):
+                self.ports[process.name] = candidate
+                return ""
+        return f"nothing listens on port {port}"
+
+    def _why_it_fails(self, command: str, env: dict[str, str], seconds: float) -> str:
+        excerpt = Excerpt()
+        argv = self._confined(["sh", "-c", command])
+        shell = self._worker.shell
+        ended = shell.run(argv, self._worktree.path, env, excerpt.add, seconds=seconds, stop=self._worker.stop)
+        return f"`{command}` still fails: {excerpt.text()[-200:] or f'exit {ended.code}'}" if ended.code else ""
+
+    def _confined(self, argv: Sequence[str]) -> Sequence[str]:
+        wall = self._worktree.wall
+        return wall.around(argv) if wall else argv
+
+
+def _result(process: ServiceProcess, conclusion: Conclusion, exit_code: int, output: str) -> Result:
+    return Result(
+        command=process.service.run,
+        kind=Kind.SETUP,
+        service=process.name,
+        conclusion=conclusion,
+        exit_code=exit_code,
+        output=output,
+    )
+
+
+def _accepts(port: int) -> bool:
+    with contextlib.suppress(OSError), socket.create_connection(("localhost", port), _ANSWER_SECONDS):
+        return True
+    return False
+
+
+def _why_no_answer(address: str) -> str:
+    """Any status but a server's error will do. No proxy is asked, and no redirect followed."""
+    import http.client
+    import urllib.request
+
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.HTTPHandler())
+    opener.add_handler(urllib.request.HTTPSHandler())
+    try:
+        with opener.open(address, timeout=_ANSWER_SECONDS) as answer:
+            return f"{address} answers {answer.status}" if answer.status >= 500 else ""
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        return f"{address} does not answer ({error})"
