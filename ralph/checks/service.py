@@ -74,7 +74,8 @@ class ServiceProcess:
 
     def start(self, confined: Callable[[Sequence[str]], Sequence[str]], folder: Path, env: Mapping[str, str]) -> None:
         shell = Shell(f"{self._worker.shell.marker.removesuffix(':')}-{self.name}:")
-        self._thread = threading.Thread(target=self._run, args=(shell, confined(self.service.argv()), folder, env))
+        arguments = (shell, confined(self.service.argv()), folder, env)
+        self._thread = threading.Thread(target=self._run, args=arguments, daemon=True)
         self._thread.start()
 
     def end(self) -> None:

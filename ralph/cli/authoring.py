@@ -28,7 +28,7 @@ def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
     if idea:
         from ralph.commands import authoring
 
-        author = authoring.Author(project, flags, project.state / "logs", echo)
+        author = authoring.author_for(project, flags, project.state / "logs", echo)
         idea += f"\n\nStart from this document:\n\n{text}" if text else ""
         echo(f"Asking {author.settings.agent} to read the repository.")
         for question in authoring.questions_about(author, idea) if sys.stdin.isatty() else ():

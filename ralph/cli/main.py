@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from ralph.cli import authoring, demo, doctor, reading, start, steering, tools
+from ralph.cli import authoring, demo, doctor, init, reading, start, steering, tools
 from ralph.errors import Exit, RalphError
 
 
@@ -26,7 +26,7 @@ def ralph() -> None:
 
 
 for _command in (
-    *(authoring.new, authoring.convert, authoring.lint, start.start),
+    *(init.init, authoring.new, authoring.convert, authoring.lint, start.start),
     *(reading.monitor, reading.status, reading.logs, reading.report),
     *(steering.pause, steering.resume, steering.stop, steering.hint, steering.retry, steering.skip, steering.accept),
     *(tools.pr, doctor.doctor, tools.clean, tools.skills, demo.demo),

@@ -1,100 +1,30 @@
 """Having a read-only agent draft a PRD, and break one into stories."""
 
-import contextlib
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 from typing import Any
 
-import tenacity
-
-from ralph import agents, files
-from ralph.agents.base import FaultKind, Request
-from ralph.build.call import TRIES, Answer, CallSpec, call_agent, unavailable
+from ralph import files
+from ralph.commands.author import Author, Say
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.ecosystems.detection import Detection, is_code
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
-from ralph.git.repository import Repository
-from ralph.logs import Log
 from ralph.prd import convert
 from ralph.prd.document import Document
-from ralph.process.environment import clean_environment
-from ralph.process.shell import Shell
-from ralph.process.wall.rules import Access
-from ralph.process.wall.wall import Wall
-from ralph.run.limits import note_quota
-from ralph.run.plan import reading_mode, require_installed
-from ralph.run.walls import build_wall
-from ralph.secrets.sources import learn_secrets
 from ralph.store import locks, settings
 from ralph.store.backlog import refuse_template
-from ralph.store.project import Project, make_state_home, stand_ins_home
+from ralph.store.project import Project
 from ralph.store.view import View
 from ralph.text import clip, fenced, some
 
 REPAIRS = 2
-Say = Callable[[str], None]
 
 
-class Author:
-    """An agent that reads the user's checkout and answers in text."""
-
-    def __init__(self, project: Project, flags: dict[str, Any], logs: Path, say: Say) -> None:
-        self.settings = settings.load(project.root, project.folder, flags)
-        self._project, self._logs, self._say = project, logs, say
-        self._agent = agents.load(self.settings.agent, self.settings.agent_command)
-        self._repository = Repository(Git(project.root))
-
-    @cached_property
-    def _wall(self) -> Wall | None:
-        """The checkout stays read-only, even where `writable` names it."""
-        wall = build_wall(self._repository, self.settings)
-        return wall and wall.granting(Access.READ, [self._project.root])
-
-    def ask(self, prompt: str) -> str:
-        require_installed(self._agent)
-        make_state_home()
-        learn_secrets(self._repository)
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_result(lambda answer: answer.worth_retrying),
-            stop=tenacity.stop_after_attempt(TRIES),
-            wait=tenacity.wait_exponential(self.settings.retry_seconds),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )
-        answer = retrying(self._call, prompt)
-        fault = answer.reply.fault
-        if fault and fault.kind == FaultKind.UNAVAILABLE:
-            raise unavailable(self._agent, fault.message)
-        if fault or answer.timed_out:
-            why = fault.message if fault else "it timed out"
-            raise RalphError(f"The agent gave no answer: {why}. Nothing has changed; try again.", Exit.STORIES_LEFT)
-        return max(answer.reply.messages, key=len)  # what a Stop hook draws out afterwards is a remark
-
-    def _call(self, prompt: str) -> Answer:
-        project, chosen = self._project, self.settings
-        mode = reading_mode(self._agent, chosen)
-        spec = CallSpec(
-            agent=chosen.agent,
-            agent_command=chosen.agent_command,
-            request=Request(mode=mode, folder=project.root, checkout=project.root, model=chosen.model),
-            prompt=prompt,
-            seconds=chosen.timeout * 60,
-            stand_ins=stand_ins_home(),
-        )
-        env = clean_environment() | {"RALPH_PROJECT": project.name, "PWD": str(project.root)}
-
-        def show_tools(line: str) -> None:
-            if re.match(r"[\w ]+: ", line):  # the answer itself is shown once it is validated
-                self._say(f"  {line}")
-
-        shell = Shell(f"author:{project.key}:")
-        with contextlib.closing(shell), Log(self._logs, "0000-author", chosen.max_log_mb, show_tools) as log:
-            answer = call_agent(spec, shell, self._wall, env, log, stop=lambda: False)
-        note_quota(chosen.agent, answer.reply)
-        return answer
+def author_for(project: Project, flags: dict[str, Any], logs: Path, say: Say) -> Author:
+    return Author(project.root, project.name, settings.load(project.root, project.folder, flags), logs, say)
 
 
 def questions_about(author: Author, idea: str) -> list[str]:
@@ -120,7 +50,7 @@ def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_a
     refuse_template(Project(found.root, source), text)
     if not text.strip():
         raise RalphError(f"{project.shown(source)} is empty. Describe what you want built there.")
-    author = Author(project, flags, project.logs, say)
+    author = author_for(project, flags, project.logs, say)
     with locks.hold_project(project):
         old, branch = _old_prd(project, say), f"ralph/{project.name}"
         if not always_ask and convert.is_structured(text, source):

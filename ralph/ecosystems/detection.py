@@ -87,11 +87,12 @@ class Detection:
                 reasons.append(_why_uncovered(owners[0]) if owners else _why_unowned(path))
         return list(dict.fromkeys(reasons))
 
-    def among(self, paths: Iterable[str], folders: Iterable[str]) -> list[str]:
-        """Says which of the packages in these folders hold some of this code."""
-        listed = {self.files.top.join(folder) for folder in folders}
-        touched = (package.folder for path in paths if listed and is_code(path) for package in self.owners(path))
-        return [f"{shown(folder)} has no check" for folder in dict.fromkeys(touched) if folder in listed]
+    def among(self, paths: Iterable[str], places: Iterable[str]) -> list[str]:
+        """Says which packages hold some of this code, of those whose folder or manifest is one of the places."""
+        listed = {self.files.top.join(place) for place in places}
+        touched = (package for path in paths if listed and is_code(path) for package in self.owners(path))
+        folders = (each.folder for each in touched if each.folder in listed or (each.manifest or None) in listed)
+        return [f"{shown(folder)} has no check" for folder in dict.fromkeys(folders)]
 
     def without_checks(self) -> list[str]:
         """The folders of the packages that have code of their own, and nothing to judge it."""

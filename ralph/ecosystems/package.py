@@ -67,4 +67,4 @@ def in_folder(folder: str, command: str) -> str:
 
 
 def shown(folder: str) -> str:
-    return f"{folder.rstrip('/')}/" if folder not in ("", ".") else "the top folder"
+    return f"{folder}/" if folder else "the top folder"

@@ -67,7 +67,7 @@ def from_markdown(source: Document, old: Document | None, branch: str, wanted: d
 
 def from_answer(answer: str, old: Document | None, branch: str, wanted: dict[str, str]) -> Conversion:
     """Raises RalphError with what the agent must repair."""
-    drafted = Document(_json_in(answer).encode(errors="replace"), Path("the answer"), linked=False)
+    drafted = Document(json_in(answer).encode(errors="replace"), Path("the answer"), linked=False)
     done = {story.id for story in old.stories if story.done} if old else set()
     if vague := [story.id for story in drafted.stories if not story.criteria and story.id not in done]:
         raise RalphError(f'story {vague[0]} has no acceptance criteria. Give every story an "acceptance".')
@@ -162,7 +162,7 @@ def _entry(story: Story) -> dict[str, Any]:
     return {**{key: value for key, value in entry.items() if value is not None}, **extra, **flag}
 
 
-def _json_in(answer: str) -> str:
+def json_in(answer: str) -> str:
     blocks = re.findall(r"(?ms)^```\w*\n(\s*[\[{].*?)^```", answer)
     opening = re.search(r'\{\s*"|\[\s*\{', answer)
     if not (blocks or opening):

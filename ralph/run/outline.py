@@ -35,12 +35,11 @@ class Outline:
 
     def gaps(self) -> list[str]:
         gaps = list(self.missing_tools)
-        advice = "Add tests, or run `ralph init` to have an agent look for them."
         if self.checks and self.bare_packages:
-            places = some(map(shown, self.bare_packages), 8)
-            gaps.append(f"No check covers {places}, so a story that changes code there lands as unchecked. {advice}")
+            places = some(self.bare_packages, 8)
+            gaps.append(f"No check covers {places}, so a story that changes code there lands as unchecked.")
         elif not (self.checks or gaps):
-            gaps.append(f"Until there is a check, stories land as unchecked. {advice}")
+            gaps.append("Until there is a check, stories land as unchecked. If there is one, `ralph init` can find it.")
         return gaps
 
 
@@ -51,7 +50,7 @@ def outline(specs: Specs, settings: Settings, commit: str, required: RequiredChe
         return Outline(specs.setup(commit), services, checks, [], settings.unchecked_packages)
     detection = specs.detection(commit)
     missing = [_missing(tool, lines) for tool, lines in detection.missing_tools().items()]
-    bare = [] if required.proposed else detection.without_checks()
+    bare = [] if required.proposed else list(map(shown, detection.without_checks()))
     return Outline(specs.setup(commit), services, checks, missing, bare)
 
 

@@ -36,7 +36,7 @@ class Settings(Model):
         default=None, description="Commands that prepare each fresh checkout. Default: detected."
     )
     unchecked_packages: Texts = Field(
-        default=[], description="Folders of packages that `checks` does not cover. A story there lands as unchecked."
+        default=[], description="Packages, by folder or manifest, that `checks` does not cover."
     )
     services: dict[Name, Service] = Field(
         default={}, description="[Servers and databases](services.md) that each checkout gets, by name."

@@ -26,7 +26,6 @@ class StoryStatus(Model):
     reason: str | None
     checked: bool | None
     """None unless Ralph landed it."""
-    unverified: list[str] = []
     commit: str | None
     work_ref: str | None
     seconds: float

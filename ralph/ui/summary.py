@@ -99,7 +99,8 @@ def print_summary(view: View) -> None:
         echo(_sentence(status.reason))
     if skipped := [story.id for story in status.stories if story.state == StoryState.SKIPPED]:
         echo(f"Skipped: {some(skipped)}.")
-    if unverified := [story.id for story in status.stories if story.unverified]:
+    landings = (history.landed for history in state.histories.values() if history.landed)
+    if unverified := [landing.story for landing in landings if landing.unverified]:
         echo(f"Landed with criteria that nobody has confirmed: {some(unverified)}. The report names them.", "yellow")
     if status.status != RunStatus.ERROR:  # an error has a message of its own
         _print_needs(status)

@@ -57,7 +57,10 @@ def test_it_runs_to_the_end_and_only_flags_and_notes_change(world, path, name, t
         "First",
     ]
     expected = text.replace("false", "true").replace('"blocked": true', '"blocked": false').replace("[ ]", "[x]")
-    assert re.sub(r"Done in \w+, passed true\.", "", (world.repo / path).read_bytes().decode()) == expected
+    assert (
+        re.sub(r"Done in \w+, passed true(; unverified: [\w ]+)?\.", "", (world.repo / path).read_bytes().decode())
+        == expected
+    )
     assert [project["status"] for project in json.loads(world.ralph("status", "--json"))] == ["complete"]
 
 

@@ -91,10 +91,10 @@ def test_one_storys_leftovers_reach_no_other_storys_agent_or_checks(world):
     assert world.landed() == ["B"]
 
 
-@pytest.mark.parametrize(("hook", "setups"), [("pre-push", 2), ("pre-commit", 3)])
+@pytest.mark.parametrize(("hook", "setups"), [("pre-push", 2), ("pre-commit", 4)])
 def test_setup_runs_for_the_agent_for_the_checks_and_for_commit_hooks_if_there_are_any(world, hook, setups):
     world.project(setup=['echo $RALPH_STORY_ID >> "$NOTES/setups"']).hook(hook, "true")
-    world.start()
+    world.start()  # the hooks run twice: for a trial at the start, and for the story
     assert (world.notes / "setups").read_text().split() == ["A"] * setups
 
 

@@ -98,7 +98,7 @@ def test_a_lock_in_the_users_git_folder_is_named_and_their_index_left_alone(worl
 
 @pytest.mark.parametrize("next_command", ["start", "clean"])
 def test_the_branch_of_a_hook_that_was_killed_is_removed(world, next_command):
-    world.project().hook("pre-commit", STALL)
+    world.project().hook("pre-commit", f"test -d work || exit 0; {STALL}")
     run = world.spawn_until_busy()
     run.kill()
     run.wait()

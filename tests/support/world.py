@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import psutil
 import pytest
 
 SUPPORT = Path(__file__).parent
+WEB_TOOLS = SUPPORT.parents[1] / ".cache/web/node_modules"
 RALPH = [sys.executable, "-P", "-m", "ralph"]
 WORK = 'mkdir -p work && echo done > "work/$RALPH_STORY_ID.txt"'
 BROKEN = 'mkdir -p work && echo BROKEN > "work/$RALPH_STORY_ID.txt"'
@@ -71,6 +73,10 @@ def story(name, *needs, **fields):
         "notes": "",
         **fields,
     }
+
+
+def package(scripts=None, **fields):
+    return json.dumps({"scripts": scripts or {}, **fields})
 
 
 def need(present, what):
@@ -133,14 +139,30 @@ class World:
     def program(self, name, command):
         self.write(self.folder / "bin" / name, f'#!/bin/sh\nexec {command} "$@"\n').chmod(0o755)
 
-    def without(self, program):
-        """Takes it off the PATH."""
+    def without(self, *programs):
+        """Takes them off the PATH."""
         (others := self.folder / "others").mkdir()
         system = [Path("/usr/local/bin"), Path("/usr/bin")]
         for name, path in {path.name: path for folder in system[::-1] for path in folder.iterdir()}.items():
-            if name != program:
+            if name not in programs:
                 (others / name).symlink_to(path)
         self.env["PATH"] = f"{self.folder}/bin:{Path(sys.executable).parent}:{others}"
+
+    def with_node(self, *programs):
+        """Node.js wherever this machine has it, offline, and these programs of those that `make test` installs."""
+        for name in ("node", "npm", "npx", *programs):
+            found = WEB_TOOLS / ".bin" / name if name in programs else shutil.which(name)
+            need(found and os.path.exists(found), name)
+            (self.folder / "bin" / name).unlink(missing_ok=True)
+            (self.folder / "bin" / name).symlink_to(found)
+        self.env |= {"npm_config_offline": "true", "npm_config_audit": "false", "npm_config_update_notifier": "false"}
+        return self
+
+    def with_browser(self, *programs):
+        chrome = shutil.which("chromium") or shutil.which("google-chrome")
+        need(chrome, "Chromium")
+        self.env["CHROME_PATH"] = chrome
+        return self.with_node("playwright-cli", *programs)
 
     def hook(self, name, body):
         self.write(f".git/hooks/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import subprocess
 
 import pytest
 
@@ -73,7 +74,7 @@ def test_a_check_can_commit_in_a_scratch_repository_though_the_user_signs_everyt
     world.project(checks=["cd $(mktemp -d) && git init -q && git commit -q --allow-empty -m x"])
     world.git("config", "--global", "gpg.program", "false")
     world.git("config", "--global", "commit.gpgSign", "true")
-    assert "fail" not in world.ralph("doctor")
+    assert "commit -q --allow-empty -m x`: passed" in world.ralph("doctor", code=2)
 
 
 def test_git_crypt_finds_its_key(world):
@@ -89,9 +90,12 @@ def test_git_crypt_finds_its_key(world):
 
 
 def test_a_signer_that_fails_costs_no_attempt(world):
-    world.project().git("config", "gpg.program", "false")
-    world.git("config", "commit.gpgSign", "yes")
-    assert "sign" in world.start(code=3)
+    key = world.notes / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    world.project(acts={"A": [act(f'{WORK}; rm "$NOTES/key"')]})
+    for setting in ({"commit.gpgSign": "yes", "gpg.format": "ssh", "user.signingKey": str(key)}).items():
+        world.git("config", *setting)
+    assert "commit-tree --gpg-sign" in world.start(code=3)
     world.git("config", "commit.gpgSign", "no")
     world.start()
     assert len(world.calls()) == 1

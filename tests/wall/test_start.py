@@ -73,9 +73,10 @@ def test_a_failure_in_the_worktree_is_not_blamed_on_the_wall(world):
     assert "The checks fail before" in output and "would open" not in output
 
 
-def test_a_hook_that_meets_the_wall_ends_the_run_and_costs_no_second_call(world):
-    world.project().hook("pre-commit", "touch ~/.hook-state")
-    assert '`writable = ["~/.hook-state"]`' in world.start(code=3)
+@pytest.mark.parametrize(("when", "code"), [("true", 2), ('test -e "$NOTES/calls.jsonl"', 3)])
+def test_a_hook_that_meets_the_wall_ends_the_run_and_costs_no_second_call(world, when, code):
+    world.project().hook("pre-commit", f"{when} || exit 0; touch ~/.hook-state")
+    assert '`writable = ["~/.hook-state"]`' in world.start(code=code)
     world.start(env={"RALPH_WRITABLE": "~/.hook-state"})
     assert len(world.calls()) == 1
 

@@ -1,0 +1,19 @@
+"""init."""
+
+from typing import Any
+
+import click
+
+from ralph.cli import arguments
+
+
+@click.command()
+@arguments.agent
+@arguments.model
+def init(**flags: Any) -> None:
+    """Find setup and checks, show that they work, and write ralph.toml."""
+    from ralph.commands import init as command
+    from ralph.store.project import repository_root
+    from ralph.ui.terminal import echo
+
+    command.init(repository_root(), flags, echo)
