@@ -79,6 +79,8 @@ class ServiceProcess:
         self._thread.start()
 
     def end(self) -> None:
+        if self._ending.is_set():
+            return
         self._ending.set()
         if self._thread:
             self._thread.join()

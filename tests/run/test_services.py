@@ -39,7 +39,7 @@ def test_each_agent_and_each_round_of_checks_has_its_own(world):
     ports = [call.env["RALPH_PORT_WEB"] for call in world.calls()]
     assert sorted(world.landed()) == ["A", "B"] and len(set(ports)) == len(ports) == 2
     assert f"localhost:{ports[0]}" in world.calls()[0].prompt
-    assert "web | 127.0.0.1" in world.ralph("logs", "p", "--story", "A")
+    assert "web | 127.0.0.1" in world.ralph("logs", "p", "A")
     assert not world.survivors()
 
 
@@ -69,7 +69,7 @@ def test_one_that_will_not_start_says_why_before_any_call(world, service, why):
 
 
 def test_a_story_that_breaks_it_is_told_and_does_not_land(world):
-    acts = {"A": [act("echo 'echo Bad route; exit 1' > serve.sh"), act(f"git checkout serve.sh; {WORK}")]}
+    acts = {"A": [act("echo 'echo Bad route; exit 1' > serve.sh"), act(f"git checkout HEAD serve.sh; {WORK}")]}
     serving(world, service={"run": ". ./serve.sh"}, files={"serve.sh": SERVER}, acts=acts).start()
     assert "Bad route" in world.calls()[1].prompt and world.show("serve.sh") == SERVER
 
