@@ -55,6 +55,8 @@ class Claude(JsonAgent):
             argv += ["--settings", json.dumps({"sandbox": _sandbox(request)})]
         if request.context:
             argv += ["--add-dir", str(request.context)]
+        if request.cache and request.mode == Mode.EDITS:
+            argv += ["--add-dir", str(request.cache)]  # it has the screenshots and the services' logs
         if request.model:
             argv += ["--model", request.model]
         if request.budget is not None:

@@ -43,6 +43,8 @@ class Work(Model):
     refused: list[str] = []
     """What git could not check out or store, and why."""
     answer: Answer | None = None
+    block: dict[str, str] = {}
+    """The answer's status block."""
 
 
 class AgentWorktree:

@@ -18,6 +18,9 @@ from ralph.git.command import GitError
 from ralph.model import Model
 from ralph.process.worker import Worker
 
+SEEN_IN_A_BROWSER = "SEEN_IN_A_BROWSER"
+"""A key that Ralph adds to a status block. An agent cannot write it."""
+
 
 class BuildSpec(Model):
     story: str
@@ -49,11 +52,13 @@ def build(spec: BuildSpec, worker: Worker, on_answer: Callable[[Answer], None] =
         answer = call_agent(call, worker.shell, room.worktree.wall, env, worker.log, worker.stop)
         on_answer(answer)
         block = status_block(*answer.reply.messages)
+        if spec.room.browser and room.has_pictures():
+            block[SEEN_IN_A_BROWSER] = "yes"
         if block["STATUS"] == "COMPLETE":
             lease = worktree.amend(lease, claim=block)
     finally:
         room.quieten()
-    return worktree.collect(lease, spec.rules, spec.aside).model_copy(update={"answer": answer})
+    return worktree.collect(lease, spec.rules, spec.aside).model_copy(update={"answer": answer, "block": block})
 
 
 def release(spec: BuildSpec, worker: Worker) -> None:

@@ -138,7 +138,7 @@ class CommitFilter:
         if path == ".gitmodules" and self._names_a_new_submodule():
             return "a submodule"
         if path in self._setup.files:
-            return "setup makes it"
+            return "a copy of the user's untracked file" if path in self._rules.borrowed else "setup makes it"
         if was_moved or not self._worktree.exists(path):
             return None
         return self._rules.objection(self._root, path, is_new, self._is_in_lfs)

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from ralph.files import read_if_there, real
+from ralph.git.patterns import matcher
 from ralph.git.repository import within
 from ralph.model import Model
 from ralph.redaction import values_in
@@ -28,13 +27,15 @@ class CommitRules(Model):
     allow: list[str] = []
     scripts: list[str] = []
     """The files that checks run."""
+    borrowed: list[str] = []
+    """The user's own instructions, which git does not track."""
     max_file_mb: float = 5
 
     def protects(self, path: str) -> bool:
-        return within(path, self.own) or self._protected.match_file(path)
+        return within(path, self.own) or self._protected(path)
 
     def allows(self, path: str) -> bool:
-        return self._allowed.match_file(path)
+        return self._allowed(path)
 
     def objection(self, root: Path, path: str, is_new: bool, is_in_lfs: Callable[[str], bool]) -> str | None:
         file = root / path
@@ -56,12 +57,12 @@ class CommitRules(Model):
         return None
 
     @cached_property
-    def _protected(self) -> GitIgnoreSpec:
-        return _patterns(self.protect)
+    def _protected(self) -> Callable[[str], bool]:
+        return matcher(self.protect)
 
     @cached_property
-    def _allowed(self) -> GitIgnoreSpec:
-        return _patterns(self.allow)
+    def _allowed(self) -> Callable[[str], bool]:
+        return matcher(self.allow)
 
 
 def _stays_inside(root: Path, path: str) -> bool:
@@ -77,7 +78,3 @@ def _new_secret_in(name: str, data: bytes) -> str | None:
     secrets = secrets_in_file(name, data.decode(errors="replace"))
     keys = [key for value, key in secrets.items() if is_random(value) and not values_in(value)]
     return f"{keys[0]} looks like a real secret" if keys else None
-
-
-def _patterns(lines: list[str]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(line.removeprefix("./") for line in lines)

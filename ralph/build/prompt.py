@@ -102,10 +102,9 @@ def _contract(briefing: Briefing) -> str:
     tests = "Edit a test only where the story changes what it tests. Never delete, skip or weaken a test or a check."
     if briefing.may_change_tests:
         tests = "You may change or delete tests and check scripts where the story calls for it."
+    context = f"\n- To read, not to edit: {_files(briefing.context)}" if briefing.context else ""
     contract = Template(files.template("contract.md"))
-    return contract.substitute(
-        setup=setup, checks=_checks(briefing), tests=tests, context=_files(briefing.context)
-    ).strip()
+    return contract.substitute(setup=setup, checks=_checks(briefing), tests=tests, context=context).strip()
 
 
 def _checks(briefing: Briefing) -> str:
@@ -132,8 +131,6 @@ def _browser(briefing: Briefing) -> str:
 
 
 def _files(paths: Sequence[Path]) -> str:
-    if not paths:
-        return "nothing more."
     if len(paths) == 1:
         return str(paths[0])
     return f"{', '.join(path.name for path in paths)} in {paths[0].parent}"

@@ -2,7 +2,7 @@
 
 from ralph.checks.results import Results
 from ralph.checks.service import port_variable
-from ralph.checks.services import Services
+from ralph.checks.services import APP, Services
 from ralph.text import clip, one_line
 
 MAX_FAILURE_NOTE = 1200
@@ -16,10 +16,11 @@ def about_services(services: Services) -> str:
         address = f"localhost:{services.ports[process.name]}"
         command = one_line(process.service.run, 100)
         lines.append(f"- {process.name} (`{command}`) at {address}, logging to {process.log}")
-    variables = ", ".join(f"${port_variable(process.name)}" for process in services.ready)
-    lines += ["", f"Ports differ in each checkout, so a test takes them from {variables}."]
-    if services.is_guessed:
-        lines[-1] = "It does not run for the checks. Start anything else that its pages need in the background."
+    lines.append("")
+    if lasting := [f"${port_variable(each.name)}" for each in services.ready if not services.is_guessed(each)]:
+        lines.append(f"Ports differ in each checkout, so a test takes them from {', '.join(lasting)}.")
+    if any(map(services.is_guessed, services.ready)):
+        lines.append(f"The checks have no {APP}. Start anything else that its pages need in the background.")
     return "\n".join(lines) + "\n"
 
 

@@ -17,7 +17,7 @@ MAX_MB = 5
 
 def keep_pictures(artifacts: Path, log: Log) -> None:
     """Only once nothing runs there any more. No link is followed, since this reads from outside the wall."""
-    found = sorted(_pictures(artifacts), key=lambda path: -path.stat().st_mtime_ns)
+    found = sorted(pictures_in(artifacts), key=lambda path: -path.stat().st_mtime_ns)
     kept = [path for path in found if path.stat().st_size <= MAX_MB * 1e6][:MAX_PICTURES]
     for path in kept:
         make_private(log.pictures)
@@ -27,7 +27,7 @@ def keep_pictures(artifacts: Path, log: Log) -> None:
         log.say(f"Only the last {MAX_PICTURES} screenshots of up to {MAX_MB} MB are kept, and not {some(dropped)}.")
 
 
-def _pictures(artifacts: Path) -> Iterator[Path]:
+def pictures_in(artifacts: Path) -> Iterator[Path]:
     for folder, _, names in os.walk(artifacts) if is_real_folder(artifacts) else ():
         paths = (Path(folder, name) for name in names if name.lower().endswith(SUFFIXES))
         readable = (path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph.checks.artifacts import keep_pictures
+from ralph.checks.artifacts import keep_pictures, pictures_in
 from ralph.checks.browser import Browser
 from ralph.checks.included import copy_included
 from ralph.checks.leftovers import LeftoverWatch
@@ -51,7 +51,7 @@ class RoomSpec(Model):
     """Whether to look for processes that setup leaves running, which takes a moment."""
     services: dict[str, Service] = {}
     app: str = ""
-    """Without services, the command that serves the pages for the browser."""
+    """The command that serves the pages for the browser, where no service does."""
     browser: Browser | None = None
     variables: dict[str, str] = {}
     seconds: float = 900
@@ -110,6 +110,9 @@ class CleanRoom:
         if not any(result.failed for result in results):
             results += map(self._with_advice, self.services.start(self.env))
         return Results(setup=results, has_hooks=self.worktree.private.has_hooks())
+
+    def has_pictures(self) -> bool:
+        return any(pictures_in(self._artifacts))
 
     def undo_setups_edits(self) -> None:
         """To tracked files, which would otherwise pass for the agent's or a hook's."""
@@ -182,6 +185,8 @@ class CleanRoom:
         output = excerpt.text()
         exit_code = ended.code
         conclusion = conclude(check.command, exit_code, excerpt, self.worktree.path)
+        if conclusion == Conclusion.FAILED:
+            output += self.services.deaths()
         if ended.timed_out:
             output += f"\n[timed out after {duration(self._spec.seconds)}; check_timeout sets the limit]"
             exit_code = exit_code or TIMED_OUT

@@ -124,6 +124,12 @@ class Excerpt:
                 self._early.append((self._count, line))
         return line
 
+    def gist(self) -> str:
+        """One line: the first that names an error, or else the last."""
+        errors = (line for _, line in self._early if re.search(r"\b\w*error\b:", line, re.IGNORECASE))
+        last = (line for _, line in reversed(self._last) if line.strip())
+        return one_line(next(errors, "") or next(last, "no output"), 200)
+
     def text(self) -> str:
         last = [line for _, line in self._last]
         if self._count == len(whole := last_that_fit(last, EXCERPT_BYTES)):

@@ -19,15 +19,19 @@ from ralph.process.worker import Worker
 
 STOP_SECONDS = 60
 MAX_LOG_BYTES = 5_000_000
+_STOP_FAILED = "`stop` has failed with exit code"
 # `stop` runs in this shell, so that it sees the service's processes inside the wall, and runs even if Ralph is killed.
 # A command such as `docker compose up -d` ends at once, and what it has started must stay.
-_KEEPER = """
+_KEEPER = f"""
+finish() {{
+    trap "" INT TERM
+    if [ "$1" ]; then sh -c "$1" || echo '{_STOP_FAILED}' $?; else kill $! 2>/dev/null; wait; fi
+}}
 trap exit INT TERM
-trap 'trap "" INT TERM; eval "$2"' EXIT
+trap 'finish "$2"' EXIT
 sh -c "$1" &
 wait $! && sleep 999999999
 """
-_TERMINATE = "kill $! 2>/dev/null; wait"
 _LOCAL_ADDRESS = re.compile(r"http://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d{2,5})")
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
@@ -44,7 +48,7 @@ class Service(Model):
     """Seconds that it may take to be ready."""
 
     def argv(self) -> list[str]:
-        return ["sh", "-c", _KEEPER, "sh", self.run, self.stop or _TERMINATE]
+        return ["sh", "-c", _KEEPER, "sh", self.run, self.stop or ""]
 
 
 def port_variable(name: str) -> str:
@@ -70,13 +74,22 @@ class ServiceProcess:
         self._worker = worker
         self._file = CappedFile(log, MAX_LOG_BYTES)
         self._ending = threading.Event()
+        self._shell: Shell | None = None
         self._thread: threading.Thread | None = None
 
     def start(self, confined: Callable[[Sequence[str]], Sequence[str]], folder: Path, env: Mapping[str, str]) -> None:
-        shell = Shell(f"{self._worker.shell.marker.removesuffix(':')}-{self.name}:")
+        self._shell = shell = Shell(f"{self._worker.shell.marker.removesuffix(':')}-{self.name}:")
         arguments = (shell, confined(self.service.argv()), folder, env)
         self._thread = threading.Thread(target=self._run, args=arguments, daemon=True)
         self._thread.start()
+
+    def held_ports(self) -> set[int]:
+        return self._shell.ports() if self._shell else set()
+
+    def announced_ports(self) -> list[int]:
+        """Those that it has printed and also holds. Another may be that of the user's own back end."""
+        held = self.held_ports() if self.printed_ports else set()
+        return [port for port in self.printed_ports if port in held]
 
     def end(self) -> None:
         if self._ending.is_set():
@@ -94,11 +107,14 @@ class ServiceProcess:
             )
         self.exit_code = ended.code
         if not ended.stopped:
-            self._worker.log.say(f"The service {self.name} has ended by itself (exit {ended.code}).")
+            self._worker.log.say(
+                f"The service {self.name} has ended by itself (exit {ended.code}): {self.excerpt.gist()}"
+            )
 
     def _read(self, raw: bytes) -> None:
         line = self.excerpt.add(raw)
         self._file.write(f"{line}\n".encode())
-        self._worker.log.note(f"  {self.name} | {line}")
+        show = self._worker.log.say if _STOP_FAILED in line else self._worker.log.note
+        show(f"  {self.name} | {line}")
         if len(self.printed_ports) < 10:
-            self.printed_ports += [port for port in map(int, _LOCAL_ADDRESS.findall(line)) if port < 2**16]
+            self.printed_ports += map(int, _LOCAL_ADDRESS.findall(line))

@@ -1,11 +1,12 @@
 """A clean room's services: giving each a port, starting them in order, and waiting until each is ready."""
 
 import contextlib
-import socket
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from string import Template
 
+from ralph.checks.probes import accepts, serves_a_page, why_no_answer
 from ralph.checks.results import TIMED_OUT, Conclusion, Excerpt, Result, conclude
 from ralph.checks.service import Service, ServiceProcess, free_ports, port_variable
 from ralph.ecosystems.base import Kind
@@ -13,18 +14,20 @@ from ralph.errors import Cancelled
 from ralph.files import delete
 from ralph.git.worktree import Worktree
 from ralph.process.worker import Worker
-from ralph.text import duration
+from ralph.text import duration, one_line
 
 APP = "app"
 """The dev server that Ralph has found by itself. It may take no notice of $PORT."""
 _POLL_SECONDS = 0.05
-_ANSWER_SECONDS = 3
+_PAGE_SECONDS = 5
+_ADDRESS = re.compile(r"https?://|(localhost|127\.0\.0\.1):")
 
 
 class Services:
     def __init__(self, services: Mapping[str, Service], app: str, worktree: Worktree, worker: Worker) -> None:
-        self._services = {APP: Service(run=app)} if app else services
-        self.is_guessed = bool(app)
+        self._services = {**services, APP: Service(run=app)} if app else services
+        self._has_guessed = bool(app)
+        self._page_expected_by: float | None = None
         self._worktree = worktree
         self._worker = worker
         self._folder = worktree.cache / "services"
@@ -35,6 +38,14 @@ class Services:
     @property
     def variables(self) -> dict[str, str]:
         return {port_variable(name): str(port) for name, port in self.ports.items()}
+
+    def is_guessed(self, process: ServiceProcess) -> bool:
+        return self._has_guessed and process.name == APP
+
+    def deaths(self) -> str:
+        """Of those that were ready, for a check that has failed without them."""
+        dead = (process for process in self.ready if process.exit_code is not None)
+        return "".join(f"\n[the service {each.name} has ended: {each.excerpt.text()[-600:]}]" for each in dead)
 
     def start(self, environment: Callable[[], dict[str, str]]) -> list[Result]:
         """Up to the first that fails."""
@@ -79,6 +90,7 @@ class Services:
 
     def _failure(self, process: ServiceProcess, why: str) -> Result:
         code = process.exit_code
+        others = process.held_ports() - {self.ports[process.name]}
         process.end()
         output = process.excerpt.text()
         if code:
@@ -86,22 +98,35 @@ class Services:
                 process, conclude(process.service.run, code, process.excerpt, self._worktree.path), code, output
             )
         output += f"\n[after {duration(process.service.timeout)}, {why}; the service's `timeout` sets the limit]"
-        if others := [port for port in process.printed_ports if port != self.ports[process.name]]:
-            output += f"\n[it names port {others[0]}; have it listen on $PORT]"
+        if others:
+            output += f"\n[it listens on port {min(others)}; have it listen on $PORT]"
+        self._worker.log.say(f"The service {process.name} is not ready: {one_line(why)}")
         return _result(process, Conclusion.FAILED, TIMED_OUT, output.strip())
 
     def _why_not_ready(self, process: ServiceProcess, env: dict[str, str]) -> str:
         ready = process.service.ready
-        if ready and ready.startswith(("http://", "https://")):
-            return _why_no_answer(Template(ready).safe_substitute(env))
+        port = self.ports[process.name]
+        if ready and _ADDRESS.match(ready):
+            address = Template(ready if "://" in ready else f"http://{ready}").safe_substitute(env)
+            return why_no_answer(address)
         if ready:
             return self._why_it_fails(ready, env, process.service.timeout)
-        port = self.ports[process.name]
-        for candidate in (port, *process.printed_ports) if self.is_guessed else (port,):
-            if _accepts(candidate):
-                self.ports[process.name] = candidate
-                return ""
-        return f"nothing listens on port {port}"
+        if self.is_guessed(process):
+            return "" if self._find_pages(process) else "it listens on no port"
+        return "" if accepts(port) else f"nothing listens on its $PORT, {port}"
+
+    def _find_pages(self, process: ServiceProcess) -> bool:
+        """A script may start a back end too, so a port that serves no page is taken only after a while."""
+        ports = [*filter(accepts, [self.ports[process.name]]), *process.announced_ports()]
+        if not ports:
+            return False
+        self._page_expected_by = self._page_expected_by or time.monotonic() + _PAGE_SECONDS
+        serving = next(filter(serves_a_page, ports), None)
+        if serving or time.monotonic() > self._page_expected_by:
+            self.ports[process.name] = serving or ports[0]
+            return True
+        time.sleep(_POLL_SECONDS * 5)
+        return False
 
     def _why_it_fails(self, command: str, env: dict[str, str], seconds: float) -> str:
         excerpt = Excerpt()
@@ -124,24 +149,3 @@ def _result(process: ServiceProcess, conclusion: Conclusion, exit_code: int, out
         exit_code=exit_code,
         output=output,
     )
-
-
-def _accepts(port: int) -> bool:
-    with contextlib.suppress(OSError), socket.create_connection(("localhost", port), _ANSWER_SECONDS):
-        return True
-    return False
-
-
-def _why_no_answer(address: str) -> str:
-    """Any status but a server's error will do. No proxy is asked, and no redirect followed."""
-    import http.client
-    import urllib.request
-
-    opener = urllib.request.OpenerDirector()
-    opener.add_handler(urllib.request.HTTPHandler())
-    opener.add_handler(urllib.request.HTTPSHandler())
-    try:
-        with opener.open(address, timeout=_ANSWER_SECONDS) as answer:
-            return f"{address} answers {answer.status}" if answer.status >= 500 else ""
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return f"{address} does not answer ({error})"

@@ -9,7 +9,8 @@ from typing import Any
 from ralph import files
 from ralph.commands.author import Author, Say
 from ralph.ecosystems.commit_files import CommitFiles
-from ralph.ecosystems.detection import Detection, is_code
+from ralph.ecosystems.coverage import is_code
+from ralph.ecosystems.detection import Detection
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.prd import convert

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph import agents
-from ralph.checks.check import check
+from ralph.checks.check import CheckSpec, check
 from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Kind
@@ -139,7 +139,7 @@ def _checks(repository: Repository, chosen: Settings, wall: Wall | None, plan: P
             story = plan.view.document.stories[0]
             if obstacle := try_committing(plan, specs, tip, story, results.has_hooks, worker):
                 yield Finding(Level.FAULT if obstacle.is_final else Level.WARNING, "commit", obstacle.text)
-        yield from _browser(repository, chosen, specs, worker, plan)
+        yield from _browser(repository, chosen, specs, worker, plan, tip)
     for warning in leftover_warnings(results):
         yield Finding(Level.WARNING, "setup", warning)
     if failure := results.setup_failure:
@@ -153,19 +153,24 @@ def _checks(repository: Repository, chosen: Settings, wall: Wall | None, plan: P
         else:
             yield Finding(Level.OK, "checks", f"`{result.command}`: {result.conclusion}")
     if any(result.failed for result in (*results.setup, *results.checks)):
-        for cause in likely_causes(repository, specs.detection(tip), plan.project.protected() if plan else []):
+        for cause in likely_causes(repository, specs.detection(tip)):
             yield Finding(Level.WARNING, "checkout", cause)
 
 
 def _browser(
-    repository: Repository, chosen: Settings, specs: Specs, worker: Worker, plan: Plan | None
+    repository: Repository, chosen: Settings, specs: Specs, worker: Worker, plan: Plan | None, tip: str
 ) -> Iterator[Finding]:
     if not (plan and (asking := asking_for_a_browser(plan.view.document.stories))):
         return
     try:
-        yield Finding(Level.OK, "browser", f"{working_browser(repository, chosen, specs, worker).chrome} works")
+        browser = working_browser(repository, chosen, specs, worker)
     except NoBrowser as problem:
         yield Finding(Level.WARNING, "browser", without_a_browser(asking, str(problem)))
+        return
+    yield Finding(Level.OK, "browser", f"{browser.chrome} works")
+    room = specs.agents_room(tip, plan.view.document.by_id[asking[0]], browser)
+    if room.app and (failure := check(CheckSpec(room=room, checks=[]), worker).setup_failure):
+        yield Finding(Level.WARNING, "browser", _failure(failure, "services.web"))
 
 
 def _failure(result: Result, key: str) -> str:

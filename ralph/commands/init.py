@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -17,9 +18,9 @@ from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result
 from ralph.checks.scripts import scripts_named_by
 from ralph.commands.author import Author, Say
-from ralph.commands.recipe import Recipe
+from ralph.commands.recipe import Recipe, Stretch, patterns_for_unchecked
 from ralph.ecosystems.base import Check, Kind
-from ralph.ecosystems.detection import is_code
+from ralph.ecosystems.coverage import Coverage, is_code, is_product
 from ralph.ecosystems.package import Package, Role, shown
 from ralph.ecosystems.testfiles import is_test_path
 from ralph.errors import RalphError
@@ -35,15 +36,14 @@ from ralph.run.specs import Specs
 from ralph.run.walls import build_wall
 from ralph.secrets.sources import learn_secrets
 from ralph.store import settings
-from ralph.store.settings import Texts
 from ralph.text import clip, count, one_line
 
 _ENTRY_POINTS = ("index", "main", "app", "lib", "__init__", "program")
 
 
 class _Proposal(Model):
-    setup: Texts = []
-    checks: Texts
+    setup: list[str] | None = None
+    checks: list[str]
 
 
 def init(root: Path, flags: dict[str, Any], say: Say) -> None:
@@ -71,6 +71,7 @@ class _Search:
         self._head = head
         self._specs = Specs(repository, self._settings, "", build_wall(repository, chosen))
         self._detection = self._specs.detection(head)
+        self._coverage = Coverage(self._detection)
         self._worker = worker
         self._say = say
 
@@ -81,13 +82,13 @@ class _Search:
             raise RalphError(f"{planned.refusal}\nThen run `ralph init` again.")
         for line in planned.missing_tools:
             self._say(line)
-        recipe = Recipe(planned.setup, list(self._detection.checks))
+        recipe = Recipe(planned.setup, list(self._detection.checks), planned.missing_tools)
         self._keep_what_passes(recipe)
-        if not recipe.checks or any(result.failed and result.kind != Kind.LINT for result in recipe.dropped):
+        has_failed = any(result.failed and result.kind != Kind.LINT for result in recipe.dropped)
+        is_enough = not has_failed and self._see_them_fail(recipe)
+        if not is_enough:
             self._add_proposal(recipe)
-        if recipe.checks:
-            self._see_them_fail(recipe)
-        if not recipe.checks:
+        if not (is_enough or self._see_them_fail(recipe)):
             raise RalphError(
                 "No check was found that works, so nothing is written. Mend what fails, or set `setup` and `checks` "
                 "in ralph.toml yourself. `ralph doctor` tries them."
@@ -127,7 +128,7 @@ class _Search:
         if result.lacks:
             self._say(f"    {fix_for_missing(result)}.")
         elif result.failed:
-            causes = likely_causes(self._repository, self._detection, [])
+            causes = likely_causes(self._repository, self._detection)
             self._say("\n".join(f"    {line}" for line in [*result.output.splitlines()[-10:], *causes]))
 
     def _add_proposal(self, recipe: Recipe) -> None:
@@ -139,43 +140,53 @@ class _Search:
         except RalphError as error:
             self._say(f"That gave nothing: {error}")
         except (ValueError, ValidationError):
-            self._say("That gave nothing: the answer is no list of commands.")
+            self._say(f"That gave nothing, since the answer has no list of commands: {one_line(answer)}")
         else:
-            self._say(f"It proposes: {'; '.join([*proposal.setup, *proposal.checks]) or 'nothing'}")
-            if recipe.extend(proposal.setup, proposal.checks):
+            setup, checks = _usable(proposal.setup or []), _usable(proposal.checks)
+            self._say(f"It proposes: {'; '.join([*setup, *checks]) or 'nothing'}")
+            if recipe.extend(setup, checks):
                 self._keep_what_passes(recipe)
 
-    def _see_them_fail(self, recipe: Recipe) -> None:
+    def _see_them_fail(self, recipe: Recipe) -> bool:
+        """False if there is no check, or if there is code and none of it can be broken so that one notices."""
+        if not recipe.checks:
+            return False
         self._say("\nBreaking source files there, to see that the checks can fail.")
         everything = self._sources(list(filter(is_code, self._detection.files.entries)), recipe)
         proposed = [each for each in recipe.checks if each.kind == Kind.PROPOSED and everything]
-        packages = [(each, self._target(each, recipe)) for each in self._detection.packages]
-        targets = [*(Target(sources=everything, checks=[each]) for each in proposed), *(each for _, each in packages)]
+        stretches = [*map(self._stretch_of, self._detection.packages), *self._outside_any_package()]
+        targets = [Target(sources=everything, checks=[each]) for each in proposed]
+        targets += [self._target(stretch, recipe) for stretch in stretches]
         answers = break_each(self._room(recipe), self._builds(recipe), targets, self._worker)
         for each, caught in zip(proposed, answers, strict=False):
             self._say(
-                f"  {_verdict(caught) if caught else f'`{one_line(each.command)}` cannot fail, so it is left out'}"
+                f"  {_verdict(caught)}" if caught else f"  `{one_line(each.command)}` cannot fail, and is left out"
             )
             if not caught:
                 recipe.checks.remove(each)
-        for caught, (package, target) in zip(answers, packages, strict=True):
-            self._judge(package, target, caught, recipe)
+        for caught, stretch, target in zip(answers, stretches, targets[len(proposed) :], strict=True):
+            stretch.is_unchecked = bool(target.sources) and not caught
+            self._say(f"  {stretch.name}: {_verdict(caught) if caught else _why_not_caught(target)}")
+        recipe.unchecked = patterns_for_unchecked(stretches)
+        outcomes = [stretch.is_unchecked for stretch in stretches if self._sources(stretch.code, recipe)]
+        return bool(recipe.checks) and not (outcomes and all(outcomes))
 
-    def _judge(self, package: Package, target: Target, caught: Caught | None, recipe: Recipe) -> None:
+    def _stretch_of(self, package: Package) -> Stretch:
         name = package.manifest or shown(package.folder)
-        if caught:
-            self._say(f"  {name}: {_verdict(caught)}")
-        elif not target.sources:
-            self._say(f"  {name}: no source file of its own to break")
-        else:
-            self._say(f"  {name}: no check notices broken code, so a story that changes it lands as unchecked")
-            shares_its_folder = sum(other.folder == package.folder for other in self._detection.packages) > 1
-            recipe.unchecked.append((shares_its_folder and package.manifest) or package.folder or ".")
+        return Stretch(
+            name, package.folder, list(self._coverage.code_of(package)), [step.line for step in package.checks]
+        )
 
-    def _target(self, package: Package, recipe: Recipe) -> Target:
-        own = {step.line for step in package.checks}
-        checks = [each for each in recipe.checks if each.command in own or each.kind == Kind.PROPOSED]
-        return Target(sources=self._sources(list(self._detection.code_of(package)), recipe), checks=checks)
+    def _outside_any_package(self) -> list[Stretch]:
+        by_folder = defaultdict(list)
+        for path in self._detection.files.entries:
+            if is_product(path) and not self._coverage.owners(path):
+                by_folder[path.partition("/")[0] if "/" in path else ""].append(path)
+        return [Stretch(f"other code in {shown(folder)}", folder, code) for folder, code in by_folder.items()]
+
+    def _target(self, stretch: Stretch, recipe: Recipe) -> Target:
+        checks = [each for each in recipe.checks if each.command in stretch.checks or each.kind == Kind.PROPOSED]
+        return Target(sources=self._sources(stretch.code, recipe), checks=checks)
 
     def _sources(self, code: Sequence[str], recipe: Recipe) -> list[str]:
         """Not what judges them, whose breaking would show nothing. The likeliest to be in use comes first."""
@@ -188,6 +199,10 @@ class _Search:
         return [each for each in recipe.checks if each.command in lines]
 
 
+def _usable(commands: list[str]) -> list[str]:
+    return [command.strip() for command in commands if command.strip() and "\0" not in command]
+
+
 def _obscurity(path: str) -> tuple[bool, bool, int]:
     name = posixpath.basename(path).partition(".")[0].lower()
     return "src" not in path.split("/"), name not in _ENTRY_POINTS, path.count("/")
@@ -198,9 +213,18 @@ def _verdict(caught: Caught) -> str:
     return f"`{one_line(caught.command)}` fails with {broken} broken"
 
 
+def _why_not_caught(target: Target) -> str:
+    if not target.sources:
+        return "no source file of its own to break"
+    why = "no check notices broken code" if target.checks else "it has no check that runs here"
+    return f"{why}, so a story that changes it lands as unchecked"
+
+
 def _situation(recipe: Recipe) -> str:
     if not (recipe.checks or recipe.dropped):
         return "Ralph has found none by itself."
     working = [f"- works: `{command}`" for command in (*recipe.setup, *(each.command for each in recipe.checks))]
     failing = [f"- {clip(result.explanation, 1500)}" for result in recipe.dropped[:6]]
-    return "\n".join(["Ralph has tried these, and keeps those that work:", *working, *failing])
+    return "\n".join(
+        ["Ralph has tried these. Those that work are not enough, or notice no broken code:", *working, *failing]
+    )

@@ -1,18 +1,34 @@
 """The setup and checks that `ralph init` has so far, and the ralph.toml that says them."""
 
 import json
-from collections.abc import Sequence
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
+from ralph.ecosystems.commit_files import is_inside
+from ralph.git.patterns import matcher
 from ralph.text import one_line
+
+
+@dataclass
+class Stretch:
+    """A package's code, or a folder's that belongs to none."""
+
+    name: str
+    folder: str
+    code: list[str]
+    checks: list[str] = field(default_factory=list)
+    is_unchecked: bool = False
 
 
 @dataclass
 class Recipe:
     setup: list[str]
     checks: list[Check]
+    missing_tools: list[str]
     dropped: list[Result] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
@@ -35,14 +51,36 @@ class Recipe:
         parts = ["# Written by `ralph init`. Without `setup` or `checks`, Ralph detects them anew at each commit."]
         if self.setup or any(result.kind == Kind.SETUP for result in self.dropped):
             parts.append(f"# Prepares each fresh checkout.\n{_array('setup', self.setup)}")
-        parts.append(f"# Every story must pass these.\n{_array('checks', [check.command for check in self.checks])}")
+        remark = "# Every story must pass these. They are taken to cover all code, so give a new package its own here."
+        parts.append(f"{remark}\n{_array('checks', [check.command for check in self.checks])}")
         if self.unchecked:
-            remark = "# No check notices broken code in these, so a story that changes them lands as unchecked."
-            parts.append(f"{remark}\n{_array('unchecked_packages', self.unchecked)}")
-        if self.dropped:
-            lines = (f"#   {one_line(result.summary)}" for result in self.dropped)
+            remark = "# No check was seen to fail on this code, so a story that changes it lands as unchecked."
+            parts.append(f"{remark}\n{_array('unchecked', self.unchecked)}")
+        if left_out := [*self.missing_tools, *(result.summary for result in self.dropped)]:
+            lines = (f"#   {one_line(reason)}" for reason in left_out)
             parts.append("\n".join(["# Left out. Add each once it works:", *lines]))
         return "\n\n".join(parts) + "\n"
+
+
+def patterns_for_unchecked(stretches: Sequence[Stretch]) -> list[str]:
+    """A whole folder where it can be. Otherwise by suffix, with exceptions for the checked packages inside it."""
+    checked = {path for stretch in stretches if not stretch.is_unchecked for path in stretch.code}
+    patterns: list[str] = []
+    for stretch in sorted(stretches, key=lambda stretch: (len(stretch.folder), not stretch.is_unchecked)):
+        start = "/" + re.sub(r"[\\*?[\]]", r"\\\g<0>", stretch.folder) if stretch.folder else ""
+        is_listed = matcher(patterns)
+        if not stretch.is_unchecked:
+            patterns += (f"!{start}/**/*{suffix}" for suffix in _suffixes(filter(is_listed, stretch.code)))
+        elif start and not any(is_inside(path, stretch.folder) for path in checked):
+            patterns.append(f"{start}/")
+        else:
+            unlisted = (path for path in stretch.code if path not in checked and not is_listed(path))
+            patterns += (f"{start}/**/*{suffix}" for suffix in _suffixes(unlisted))
+    return list(dict.fromkeys(patterns))
+
+
+def _suffixes(paths: Iterable[str]) -> list[str]:
+    return sorted({posixpath.splitext(path)[1] for path in paths})
 
 
 def _array(key: str, values: Sequence[str]) -> str:

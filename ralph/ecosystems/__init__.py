@@ -25,6 +25,7 @@ from ralph.files import is_real_folder
 
 LANGUAGES = (Php(), Ruby(), Node(), Deno(), Python(), Rust(), Go(), Jvm(), Dotnet(), Swift(), Dart(), Elixir())
 ECOSYSTEMS = (*LANGUAGES, *TASK_RUNNERS)
+BY_NAME = {ecosystem.name: ecosystem for ecosystem in ECOSYSTEMS}
 _CACHES: Mapping[str, Sequence[str]] = {"*cache*": ("CACHEDIR.TAG",)}
 
 

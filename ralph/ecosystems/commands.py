@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ralph.ecosystems.package import Role
+from ralph.process.command_line import placed_commands
 
 _ROLES = {
     Role.TYPES: r"type-?check(ing)?|types|check-types?|types-check|lint-types?|test-types?|type-tests?"
@@ -17,13 +18,15 @@ _NOT_A_CHECK = re.compile(
     r"\b(watch|dev|debug|ui|open|headed|update|fix|write|e2e|smoke|live|staging|prod|production|deploy|docker"
     r"|playwright|cypress|browser|visual|integration|bench|benchmarks?|perf|load|manual)\b"
 )
-_WATCHES = re.compile(r"--watch(All)?(=true)?|--ui|--looponfail|watch")
+_WATCHES = re.compile(r"--watch(All)?(=true)?|--ui|--looponfail")
 _WATCHERS = ("nodemon", "ptw", "pytest-watch", "watchexec", "entr", "air", "guard")
 _NEED_A_SYSTEM = (
     *("playwright", "cypress", "wdio", "detox", "maestro", "k6", "newman", "start-server-and-test", "vscode-test"),
     *("docker", "docker-compose", "podman", "kubectl", "sail"),
 )
-_IDLE = ("echo", "printf", "exit", "true", ":")
+_IDLE = ("echo", "printf", "exit", "true", ":", "set")
+_ONLY_PRINTS = re.compile(r"node -e console\.\w+\([^()]*\);?")
+_SWALLOWS = re.compile(r"""(\|\||;)\s*(true|:|exit 0|echo\b[^&|;]*)\s*$""")
 _WRAPPERS = re.compile(
     r"(?:\w+=\S*|env|cross-env|time|xvfb-run|npx|bunx|pnpx|uvx|if|then|do|sudo|exec|(?:dotenv|dotenvx) .*?--"
     r"|(?:pnpm|npm|yarn|bundle) (?:exec|dlx)|bun x|(?:uv|poetry|pdm|pipenv|pipx|uv tool) run"
@@ -55,7 +58,16 @@ def bare(words: Sequence[str]) -> list[str]:
 
 def is_idle(words: Sequence[str]) -> bool:
     """A script that has only such commands is a placeholder."""
-    return not words or words[0] in _IDLE
+    return not words or words[0] in _IDLE or bool(_ONLY_PRINTS.fullmatch(" ".join(words)))
+
+
+def is_idle_script(text: str) -> bool:
+    commands = placed_commands(re.sub(r"(?m)^\s*#.*", "", text))
+    return all(is_idle(bare(words)) for _, words in commands)
+
+
+def swallows_failure(line: str) -> bool:
+    return bool(_SWALLOWS.search(line))
 
 
 def cannot_run_unattended(words: Sequence[str]) -> bool:
@@ -63,4 +75,4 @@ def cannot_run_unattended(words: Sequence[str]) -> bool:
     program, *arguments = words or [""]
     if program in (*_WATCHERS, *_NEED_A_SYSTEM) or (program in ("tsc", "mocha", "vitest") and "-w" in arguments):
         return True
-    return any(map(_WATCHES.fullmatch, arguments))
+    return arguments[:1] == ["watch"] or any(map(_WATCHES.fullmatch, arguments))

@@ -1,5 +1,6 @@
 """A commit's files, read from git, so that no checkout and no leftover has a say in detection."""
 
+import bisect
 import fnmatch
 import functools
 import json
@@ -9,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 
 from ralph.git.command import Git
 
@@ -24,6 +25,7 @@ class CommitFiles:
         self._commit = commit
         self._texts = {} if texts is None else texts
         self.top = Folder(self, "")
+        self.answers: dict[object, object] = {}
 
     @cached_property
     def entries(self) -> dict[str, str]:
@@ -39,6 +41,17 @@ class CommitFiles:
             folder, _, name = path.rpartition("/")
             names[folder].append(name)
         return dict(names)
+
+    def below(self, folder: str) -> list[str]:
+        """The paths of all the files in it, at any depth."""
+        if not folder:
+            return self._sorted
+        start, end = (bisect.bisect_left(self._sorted, folder + mark) for mark in "/0")  # 0 follows the slash
+        return self._sorted[start:end]
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.entries)
 
     def text(self, path: str) -> str:
         """Empty if there is no such file."""
@@ -70,7 +83,7 @@ class Folder:
     @property
     def parents(self) -> list["Folder"]:
         """The nearest first."""
-        if not self.path:
+        if not self.path.strip("/"):
             return []
         parent = Folder(self.files, posixpath.dirname(self.path))
         return [parent, *parent.parents]
@@ -92,15 +105,16 @@ class Folder:
 
     def walk(self) -> Iterator["Folder"]:
         """It and those below it, where they hold a file."""
-        return (Folder(self.files, path) for path in self.files.names if is_inside(path, self.path))
+        folders = dict.fromkeys(path.rpartition("/")[0] for path in self.files.below(self.path))
+        return (Folder(self.files, path) for path in folders)
 
     def paths(self) -> Iterator[str]:
         """Of all the files below it, starting from here."""
         start = f"{self.path}/" if self.path else ""
-        return (path.removeprefix(start) for path in self.files.entries if path.startswith(start))
+        return (path.removeprefix(start) for path in self.files.below(self.path))
 
     def has_folder(self, name: str) -> bool:
-        return any(self.at(name).walk())
+        return bool(self.files.below(self.join(name)))
 
     def script(self, name: str) -> str:
         """The command that runs one, also where git has lost its executable bit."""
@@ -120,6 +134,28 @@ class Folder:
 
     def yaml(self, name: str) -> Table:
         return (_parsed(_load_yaml, self.text(name)) or {}) if name in self else {}
+
+
+class _InACommit(Protocol):
+    @property
+    def files(self) -> CommitFiles: ...
+
+
+Subject = TypeVar("Subject", bound=_InACommit)
+Answer = TypeVar("Answer")
+
+
+def per_commit(question: Callable[[Subject], Answer]) -> Callable[[Subject], Answer]:
+    """Remembers each answer for as long as its commit is in use, and no longer."""
+
+    @functools.wraps(question)
+    def remembering(subject: Subject) -> Answer:
+        answers = subject.files.answers
+        if (question, subject) not in answers:
+            answers[question, subject] = question(subject)
+        return cast(Answer, answers[question, subject])
+
+    return remembering
 
 
 def is_inside(path: str, folder: str) -> bool:

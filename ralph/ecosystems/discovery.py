@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ralph.ecosystems import LANGUAGES
+from ralph.ecosystems import ECOSYSTEMS, LANGUAGES
 from ralph.ecosystems.base import Ecosystem
-from ralph.ecosystems.commit_files import CommitFiles, Folder, is_inside
+from ralph.ecosystems.commit_files import CommitFiles, Folder, is_inside, per_commit
 from ralph.ecosystems.package import Package, Role
 from ralph.ecosystems.task_runners import TASK_RUNNERS, TaskRunner
 
 _NOT_THE_PRODUCT = re.compile(
     r"\..+|_*(examples?|samples?|demos?|playgrounds?|fixtures?|testdata|templates?|mocks?|snapshots|bench|benchmarks?"
     r"|fuzz|archived?|tmp|vendor(ed)?|third[-_]?party|external|deps|node_modules|pods|venv|site-packages|dist)_*"
-    r"|.+[-_](examples?|fixtures?|templates?)",
+    r"|.+[-_](examples?|fixtures?|template)",
     re.IGNORECASE,
 )
 _TESTS = re.compile(r"_*(tests?|specs?|e2e|cypress|playwright)_*|.+[-_](e2e|tests?)|(e2e|smoke)[-_].+", re.IGNORECASE)
@@ -40,18 +40,24 @@ def is_aside(folder: str, *, tests_too: bool = True) -> bool:
     return False
 
 
+@per_commit
+def folders_with_a_manifest(top: Folder) -> list[str]:
+    patterns = (pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.manifests)
+    is_manifest = re.compile("|".join(map(fnmatch.translate, patterns))).match
+    return sorted(folder for folder, names in top.files.names.items() if any(map(is_manifest, names)))
+
+
 def _packages_of(ecosystem: Ecosystem, files: CommitFiles) -> Iterator[Package]:
-    is_manifest = re.compile("|".join(map(fnmatch.translate, ecosystem.manifests))).match
-    found = {path: next(filter(is_manifest, names), "") for path, names in {"": [], **files.names}.items()}
-    for path, manifest in sorted(found.items()):
-        if not manifest and (path or ecosystem.needs_manifest):
-            continue
+    for path in dict.fromkeys(["", *folders_with_a_manifest(files.top)]):
         folder = files.top.at(path)
+        manifests = folder.matching(*ecosystem.manifests)
+        if not manifests and (path or ecosystem.needs_manifest):
+            continue
         if is_aside(path, tests_too=not ecosystem.tests_are_packages) or _is_native_shell(folder):
             continue
         if package := ecosystem.package(folder):
             package.language = ecosystem.name
-            package.manifest = folder.join(folder.matching(*ecosystem.manifests)[0]) if manifest else ""
+            package.manifest = folder.join(manifests[0]) if manifests else ""
             yield package
 
 

@@ -10,6 +10,8 @@ from ralph.ecosystems.package import Package, Role
 from ralph.ecosystems.workflows import ci_runs
 from ralph.files import delete
 
+_PATH = re.compile(r"""\bpath\s*=\s*["']([^"']+)""")
+
 
 class Rust(Ecosystem):
     name = "Rust"
@@ -29,10 +31,11 @@ class Rust(Ecosystem):
     )
 
     def package(self, folder: Folder) -> Package | None:
-        if any(_has_member(parent, folder) for parent in folder.parents):
-            return None
         package = Package(folder.path, "cargo")
-        whole = " --workspace" if "workspace" in (folder.toml("Cargo.toml") or {}) else ""
+        if root := next((parent for parent in folder.parents if _encloses(parent, folder)), None):
+            # Cargo refuses a crate that its workspace neither lists nor excludes.
+            return None if _has_member(root, folder) else package
+        whole = " --workspace" if _is_workspace(folder) else ""
         if ci_runs(folder, "cargo", "fmt"):
             package.add(Role.LINT, "cargo fmt --all --check", needs="cargo-fmt")
         in_ci = [command.words for command in ci_runs(folder, "cargo", "clippy") if command.is_plain]
@@ -68,11 +71,22 @@ class Rust(Ecosystem):
             env["CARGO_TARGET_DIR"] = str(places.cache / "target")
 
 
+def _encloses(root: Folder, crate: Folder) -> bool:
+    is_excluded = any(is_inside(root.way_to(crate), place) for place in _listed(root, "exclude"))
+    return _is_workspace(root) and not (is_excluded or _is_workspace(crate))
+
+
 def _has_member(root: Folder, crate: Folder) -> bool:
-    manifest = root.toml("Cargo.toml") or {}
-    way = root.way_to(crate)
-    excluded = strings(table(manifest, "workspace").get("exclude"))
-    if "workspace" not in manifest or any(is_inside(way, each) for each in excluded):
-        return False
-    is_listed = any(fnmatchcase(way, each.strip("./")) for each in strings(table(manifest, "workspace").get("members")))
-    return is_listed or "workspace" not in (crate.toml("Cargo.toml") or {})
+    """By name, or as a dependency of another."""
+    if any(fnmatchcase(root.way_to(crate), pattern) for pattern in _listed(root, "members")):
+        return True
+    others = (folder for folder in root.walk() if "Cargo.toml" in folder and folder != crate)
+    return any(folder.at(way) == crate for folder in others for way in _PATH.findall(folder.text("Cargo.toml")))
+
+
+def _is_workspace(folder: Folder) -> bool:
+    return "workspace" in (folder.toml("Cargo.toml") or {})
+
+
+def _listed(root: Folder, key: str) -> list[str]:
+    return [entry.strip("./") for entry in strings(table(root.toml("Cargo.toml"), "workspace").get(key))]

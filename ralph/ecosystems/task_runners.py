@@ -51,7 +51,8 @@ class TaskRunner(Ecosystem):
         if not (role_of(name) or name == "check"):
             return False
         commands = [bare(words) for line in self.lines(folder, name) for _, words in placed_commands(line)]
-        is_placeholder = commands and all(map(is_idle, commands))  # without any, the work is in rules for files
+        has_rules_for_files = not commands and self._recipes(folder)[name].needs
+        is_placeholder = all(map(is_idle, commands)) and not has_rules_for_files
         return not (is_placeholder or any(map(cannot_run_unattended, commands)))
 
     def _recipes(self, folder: Folder) -> dict[str, Recipe]:

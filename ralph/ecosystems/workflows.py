@@ -1,12 +1,11 @@
 """What a repository's CI runs. It is evidence of which commands matter, and is never run as it stands."""
 
-import functools
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ralph.ecosystems.commands import bare
-from ralph.ecosystems.commit_files import CommitFiles, Folder, Table, strings, table
+from ralph.ecosystems.commit_files import Folder, Table, per_commit, strings, table
 from ralph.ecosystems.task_runners import TASK_RUNNERS
 from ralph.process.command_line import placed_commands
 
@@ -28,21 +27,21 @@ class Command(NamedTuple):
         return not any("$" in word or "*" in word for word in self.words)
 
 
-@functools.lru_cache(8)
-def ci_commands(files: CommitFiles) -> list[Command]:
+@per_commit
+def ci_commands(top: Folder) -> list[Command]:
     """In their order."""
     found: list[Command] = []
-    for name in files.top.at(".github/workflows").matching("*.yml", "*.yaml")[:_MAX_WORKFLOWS]:
-        found += _of_github(files.top, name)
-    for name, job in files.top.yaml(".gitlab-ci.yml").items():
+    for name in top.at(".github/workflows").matching("*.yml", "*.yaml")[:_MAX_WORKFLOWS]:
+        found += _of_github(top, name)
+    for name, job in top.yaml(".gitlab-ci.yml").items():
         lines = [*strings(table(job).get("before_script")), *strings(table(job).get("script"))]
-        found += _commands(name, files.top, "\n".join(lines))
+        found += _commands(name, top, "\n".join(lines))
     return found
 
 
 def ci_runs(folder: Folder, *start: str) -> list[Command]:
     """The commands in this folder that begin with these words."""
-    here = (command for command in ci_commands(folder.files) if command.folder == folder)
+    here = (command for command in ci_commands(folder.files.top) if command.folder == folder)
     return [command for command in here if tuple(command.words[: len(start)]) == start]
 
 

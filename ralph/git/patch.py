@@ -1,7 +1,9 @@
 """A story's whole change as one commit, and the files that it touches."""
 
+import contextlib
 import re
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ralph.git.command import Git, nul_separated
@@ -54,8 +56,21 @@ def part_of(git: Git, patch: Patch, paths: set[str]) -> Patch:
     """The patch's changes to these paths alone."""
     entries = git.paths("ls-tree", "-r", "-z", patch.tree)
     wanted = [entry for entry in entries if entry.partition("\t")[2] in paths]
-    with tempfile.TemporaryDirectory() as scratch:
-        apart = replace(git, env={**git.env, "GIT_INDEX_FILE": f"{scratch}/index"})
+    with _own_index(git) as apart:
         apart("read-tree", patch.base)
         apart("update-index", "--replace", "-z", "--index-info", stdin=nul_separated(wanted))
         return make_patch(git, apart("write-tree"), patch.base)
+
+
+def as_if_added(git: Git, commit: str, paths: list[str]) -> Patch:
+    """The commit's tree, as a change that adds these of its files."""
+    with _own_index(git) as apart:
+        apart("read-tree", commit)
+        apart("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(paths))
+        return make_patch(git, git.tree_of(commit), make_patch(git, apart("write-tree"), commit).commit)
+
+
+@contextlib.contextmanager
+def _own_index(git: Git) -> Iterator[Git]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield replace(git, env={**git.env, "GIT_INDEX_FILE": f"{scratch}/index"})

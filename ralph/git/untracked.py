@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ralph.files import read_if_there
 from ralph.git.command import Git, nul_separated
+from ralph.git.patterns import matcher
 from ralph.git.private import COMMIT_HOOKS
 
 INCLUDE_LIST = ".worktreeinclude"
@@ -17,10 +18,14 @@ _INSTRUCTION_FOLDERS = (
     *(f".claude/{name}" for name in ("skills", "agents", "commands", "rules")),
     *(f"{home}/skills" for home in (".agents", ".codex", ".gemini", ".opencode")),
 )
+_HOOK_SETTINGS = (
+    ".pre-commit-config.yaml",
+    *(f"{dot}lefthook{local}.{suffix}" for dot in ("", ".") for local in ("", "-local") for suffix in ("yml", "yaml")),
+)
 _INSTALLED = {"node_modules", ".venv", "venv", "vendor", "__pycache__", ".git"}
 _MAX_FOLDERS = 2000
 _MAX_SCRIPT_BYTES = 200_000
-_IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
+IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
 _PATH = re.compile(r"[\w./-]+")
 _SOURCES = re.compile(r"(^|[;&|{]|\bthen)\s*(\.|source)\s")
 _SCRIPTS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".rb")
@@ -57,7 +62,7 @@ class Untracked:
         places = [folder, posixpath.dirname(folder)] if folder.endswith("/_") else [folder]  # husky has two
         hooks = [posixpath.join(place, name) for place in places for name in COMMIT_HOOKS]
         beside = filter(self._has, self._walk([folder])) if is_own else ()
-        return list(dict.fromkeys([*beside, *self._reached(hooks, self._run_by)]))
+        return list(dict.fromkeys([*beside, *self._reached([*hooks, *_HOOK_SETTINGS], self._run_by)]))
 
     @cached_property
     def _entries(self) -> set[str]:
@@ -72,12 +77,10 @@ class Untracked:
 
     def _included_links(self) -> list[str]:
         """To git, a link is a file, so `data/` would not match one that leads to a folder."""
-        from pathspec import GitIgnoreSpec
-
         lines = read_if_there(self._root / INCLUDE_LIST).decode("utf-8-sig", "replace").splitlines()
-        patterns = GitIgnoreSpec.from_lines(lines)
+        is_included = matcher(lines)
         links = (path for path in sorted(self._entries) if (self._root / path).is_symlink())
-        return [path for path in links if os.path.isdir(self._root / path) and patterns.match_file(f"{path}/any")]
+        return [path for path in links if os.path.isdir(self._root / path) and is_included(f"{path}/any")]
 
     def _walk(self, folders: Iterable[str]) -> Iterator[str]:
         """Through links too, since that is how skills are shared."""
@@ -103,7 +106,7 @@ class Untracked:
         return list(filter(self._has, reached))
 
     def _imported_by(self, path: str, text: str) -> Iterator[str]:
-        return (posixpath.join(posixpath.dirname(path), name) for name in _IMPORT.findall(text))
+        return (posixpath.join(posixpath.dirname(path), name) for name in IMPORT.findall(text))
 
     def _run_by(self, path: str, text: str) -> Iterator[str]:
         """A path may start with any variable, so it is tried from the top and from the script's own folder."""

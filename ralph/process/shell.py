@@ -1,5 +1,6 @@
 """Running an agent, check, hook or setup command through a supervisor, in bounded time and memory."""
 
+import itertools
 import marshal
 import os
 import selectors
@@ -12,11 +13,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from ralph.errors import Exit, RalphError
 from ralph.process import supervisor
 from ralph.text import one_line
 
+if TYPE_CHECKING:
+    import psutil
+
+T = TypeVar("T")
 MAX_LINE = 8_000_000
 LONGEST_GAP_AWAKE = 1
 LineHandler = Callable[[bytes], object]
@@ -41,13 +47,12 @@ class Shell:
 
     def processes(self) -> list[list[str]]:
         """The words of each that the running command has started, its own too."""
-        import psutil
+        return list(filter(None, self._of_each_process(lambda process: process.cmdline())))
 
-        found = []
-        for process in psutil.Process(self._supervisor.pid).children(recursive=True):
-            with suppress(psutil.Error):
-                found.append(process.cmdline())
-        return list(filter(None, found))
+    def ports(self) -> set[int]:
+        """Those on which they listen."""
+        sockets = itertools.chain(*self._of_each_process(lambda process: process.net_connections("tcp")))
+        return {each.laddr.port for each in sockets if each.status == "LISTEN"}
 
     def run(
         self,
@@ -79,6 +84,16 @@ class Shell:
             except BaseException:
                 self._replace_supervisor()  # the command must be over before anyone looks at its files
                 raise
+
+    def _of_each_process(self, ask: Callable[["psutil.Process"], T]) -> list[T]:
+        import psutil
+
+        answers = []
+        with suppress(psutil.Error):
+            for process in psutil.Process(self._supervisor.pid).children(recursive=True):
+                with suppress(psutil.Error):  # it has ended meanwhile
+                    answers.append(ask(process))
+        return answers
 
     def _follow(self, pipes: list["_Pipe"], seconds: float, stop: Callable[[], bool]) -> Ended:
         last_look = time.monotonic()

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,6 @@ from ralph.checks.browser import COMMAND, Browser
 from ralph.checks.check import CheckSpec, check
 from ralph.checks.results import Excerpt
 from ralph.ecosystems import how_to_install
-from ralph.ecosystems.base import Check, Kind
 from ralph.errors import Cancelled
 from ralph.files import delete, exclusively
 from ralph.git.repository import Repository
@@ -70,6 +70,8 @@ def what_is_lacking(settings: Settings) -> str:
     """As far as can be told without running anything."""
     if settings.allow_hosts:
         return "With allow_hosts, the agent's own sandbox keeps it from a browser."
+    if os.environ.get("CHROME_PATH") and not _chromes():
+        return f"CHROME_PATH is {os.environ['CHROME_PATH']}, which is no program. Correct it."
     if not _chromes():
         return "Install Chrome or Chromium (`sudo apt install chromium`), or name it in CHROME_PATH."
     if not (shutil.which(COMMAND) or shutil.which("npm")):
@@ -85,13 +87,13 @@ def working_browser(repository: Repository, settings: Settings, specs: Specs, wo
     failures = []
     for chrome in _chromes():
         browser = Browser(chrome=chrome, tools=tools)
-        trial = room.model_copy(update={"browser": browser, "included": [], "seconds": _SECONDS})
-        results = check(CheckSpec(room=trial, checks=[Check(command=_PROOF, kind=Kind.SETUP)]), worker)
-        result = results.setup_failure or results.checks[0]
-        if result.passed:
+        trial = room.model_copy(update={"browser": browser, "included": [], "setup": [_PROOF], "seconds": _SECONDS})
+        failure = check(CheckSpec(room=trial, checks=[]), worker).setup_failure
+        if not failure:
             worker.log.say(f"The browser works: {chrome}")
             return browser
-        failures.append(f"{chrome} does not start{result.wall_note}: {one_line(result.output, 300)}")
+        said = re.findall(r"\[err\] (.*)", failure.output) or re.findall(r"\bError: (.*)", failure.output)
+        failures.append(f"{chrome} does not start{failure.wall_note} ({one_line(' '.join(said) or failure.output)}).")
     raise NoBrowser(f"{failures[0]} Name one that does in CHROME_PATH; a snap cannot start inside the wall.")
 
 

@@ -6,7 +6,6 @@ import shutil
 import time
 from pathlib import Path
 
-from ralph.agents.blocks import status_block
 from ralph.agents.runners import allowed_commands
 from ralph.build.agent_worktree import Work
 from ralph.build.build import BuildSpec, build, release
@@ -86,7 +85,7 @@ class Builder:
             start = await self._starting_point(attempt, tip)
             spec = self._spec(call, start, browser)
             work = await asyncio.to_thread(build, spec, self._calls.worker(call), self._calls.on_answer(call))
-        block = status_block(*work.answer.reply.messages) if work.answer else {}
+        block = work.block
         is_complete = block.get("STATUS") == "COMPLETE" and not work.refused
         if work.answer:
             self.save(attempt.story.id, work, block if is_complete else None)
@@ -134,7 +133,7 @@ class Builder:
         story = attempt.story
         state = self._store.state
         room = self._specs.agents_room(start.commit, story, browser)
-        checks = [check.command for check in state.required.checks]
+        checks = [check.command for check in self._specs.checks(start.base, state.required)]
         context = self._project.state / "context" / str(attempt.worker.number)
         companions = self._copy_companions(context)
         document = self._backlog.document
@@ -189,6 +188,7 @@ def _commit_rules(plan: Plan, proposed_checks: list[str]) -> CommitRules:
         protect=settings.protect,
         allow=settings.allow_files,
         scripts=[script for command in named_checks for script in scripts_named_by(command)],
+        borrowed=plan.repository.untracked.instructions,
         max_file_mb=settings.max_file_mb,
     )
 

@@ -8,6 +8,7 @@ from ralph.build.extras import folders_of, is_in_output
 from ralph.checks.results import Result, Results
 from ralph.ecosystems.detection import Detection
 from ralph.git.repository import Repository, within
+from ralph.store.project import candidates
 from ralph.text import some
 
 _WAY_UP = re.compile(r"(?<![\w./])\.\./[\w@./-]+")
@@ -26,15 +27,14 @@ def leftover_warnings(results: Results) -> list[str]:
     ]
 
 
-def likely_causes(repository: Repository, detection: Detection, ours: list[str]) -> list[str]:
-    """`ours` are the project's own paths."""
+def likely_causes(repository: Repository, detection: Detection) -> list[str]:
     causes = []
     if outside := _siblings(repository, detection):
         causes.append(
             f"A fresh checkout lies elsewhere, and does not have {some(outside)} beside it. Depend on a published "
             "version or a submodule, or have `setup` install it by its full path."
         )
-    if missing := _left_behind(repository, ours):
+    if missing := _left_behind(repository):
         causes.append(
             f"Your checkout has ignored files that a fresh one lacks: {some(missing, 8)}. "
             "Name those that are needed in .worktreeinclude."
@@ -54,13 +54,16 @@ def _siblings(repository: Repository, detection: Detection) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _left_behind(repository: Repository, ours: list[str]) -> list[str]:
+def _left_behind(repository: Repository) -> list[str]:
     root = repository.root
+    ours = [path for project in candidates(root) for path in project.protected()]
     expected = [*ours, *repository.untracked.included, *repository.untracked.instructions]
     return [
         path
         for path in repository.ignored()
         if not within(path, expected)
+        and not path.startswith((".claude/", ".ralph/"))
+        and "/.ralph/" not in path
         and not any(ecosystems.is_installed(root / each) for each in folders_of(path))
         and not is_in_output(root, path)
     ]

@@ -5,13 +5,13 @@ import contextlib
 import re
 from collections.abc import AsyncIterator
 
+from ralph.build.build import SEEN_IN_A_BROWSER
 from ralph.checks.results import Result
 from ralph.checks.verdict import Verdict
 from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
 from ralph.git.patch import Patch
 from ralph.landing.merge_queue import Entry, MergeQueue
-from ralph.logs import latest_pictures
 from ralph.prd.browser import browser_criteria
 from ralph.run.attempt import TICK_SECONDS, Attempt, AttemptFailed, Candidate, rejection
 from ralph.run.builder import replay_onto
@@ -33,7 +33,6 @@ class Lander:
         self, plan: Plan, branch: Branch, store: EventStore, backlog: Backlog, specs: Specs, checker: Checker
     ) -> None:
         self._progress = plan.project.progress
-        self._logs = plan.project.logs
         self._repository = plan.repository
         self._branch = branch
         self._store = store
@@ -131,9 +130,7 @@ class Lander:
     async def _advance(self, attempt: Attempt, candidate: Candidate, entry: Entry, verdict: Verdict) -> bool:
         """False if someone else has moved the branch."""
         uncovered = self._specs.uncovered(entry.patch.commit, candidate.paths, verdict.results.checks)
-        landing = _landing(
-            attempt, candidate, entry.patch.commit, verdict, uncovered, self._unverified(attempt, candidate)
-        )
+        landing = _landing(attempt, candidate, entry.patch.commit, verdict, uncovered)
         async with self._moving:
             if self._branch.look() != entry.patch.base:
                 return False
@@ -147,13 +144,6 @@ class Lander:
             self._store.record(Landed(story=landing.story))
         attempt.worker.log.note(f"Landed as {landing.commit[:12]}.")
         return True
-
-    def _unverified(self, attempt: Attempt, candidate: Candidate) -> list[str]:
-        """Only a screenshot shows that a browser was used."""
-        unseen = [] if latest_pictures(self._logs, attempt.history.logs) else browser_criteria(attempt.story)
-        admitted = candidate.claim.get("UNVERIFIED", "")
-        lines = [*unseen, *([] if _NOTHING.match(admitted) else [admitted])]
-        return list(dict.fromkeys(map(one_line, lines)))
 
     async def _move_branch(self, commit: str) -> bool:
         """In a thread, since a filter in the user's checkout can stall it."""
@@ -184,14 +174,13 @@ def _conflict(paths: list[str]) -> AttemptFailed:
     return AttemptFailed(Outcome.CONFLICT, reason, "The last call's work was finished, but could not be merged.")
 
 
-def _landing(
-    attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict, uncovered: list[str], unverified: list[str]
-) -> Landing:
+def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdict, uncovered: list[str]) -> Landing:
     how = f"passed {one_line(', '.join(verdict.passed), 200)}" if verdict.passed else "unchecked"
     if uncovered:
         how = f"unchecked, since {some(uncovered, 3, '; ')}"
     if verdict.failing:
         how = f"unchecked, since {one_line(', '.join(verdict.failing), 200)} fails"
+    unverified = _unverified(attempt)
     if unverified:
         how += f"; unverified: {one_line('; '.join(unverified), 200)}"
     learned = one_line(candidate.claim.get("LEARNINGS", ""), 1000)
@@ -206,3 +195,13 @@ def _landing(
         notes=f"{attempt.story.notes} Done in {commit[:12]}, {how}. {learned}".strip(),
         review=candidate.review,
     )
+
+
+def _unverified(attempt: Attempt) -> list[str]:
+    """By the call that finished the work, also where a person has accepted that since."""
+    work = attempt.history.work
+    claim = (work and work.claim) or {}
+    unseen = [] if SEEN_IN_A_BROWSER in claim else browser_criteria(attempt.story)
+    admitted = claim.get("UNVERIFIED", "")
+    lines = unseen if _NOTHING.match(admitted) else [*unseen, admitted]
+    return list(dict.fromkeys(map(one_line, lines)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ralph.checks.required import RequiredChecks
 from ralph.ecosystems import how_to_install
+from ralph.ecosystems.coverage import Coverage
 from ralph.ecosystems.package import shown
 from ralph.run.specs import Specs
 from ralph.store.settings import Settings
@@ -18,11 +19,12 @@ class Outline:
     missing_tools: list[str]
     """A sentence on each, with its fix."""
     bare_packages: list[str]
+    is_detected: bool
 
     @property
     def refusal(self) -> str:
         """With no check left, a run would pass for one in a repository that has none."""
-        return "" if self.checks else "\n".join(self.missing_tools)
+        return "\n".join(self.missing_tools) if self.is_detected and not self.checks else ""
 
     def lists(self) -> dict[str, str]:
         no_checks = "none can run here." if self.missing_tools else "none found."
@@ -46,12 +48,15 @@ class Outline:
 def outline(specs: Specs, settings: Settings, commit: str, required: RequiredChecks) -> Outline:
     checks = [check.command for check in specs.checks(commit, required)]
     services = [f"{name} ({service.run})" for name, service in settings.services.items()]
-    if settings.checks is not None:
-        return Outline(specs.setup(commit), services, checks, [], settings.unchecked_packages)
     detection = specs.detection(commit)
-    missing = [_missing(tool, lines) for tool, lines in detection.missing_tools().items()]
-    bare = [] if required.proposed else list(map(shown, detection.without_checks()))
-    return Outline(specs.setup(commit), services, checks, missing, bare)
+    is_all_configured = settings.checks is not None and settings.setup is not None
+    lacking = {} if is_all_configured else detection.missing_tools(settings.checks)
+    missing = [_missing(tool, lines) for tool, lines in lacking.items()]
+    if settings.checks is not None:
+        bare = [pattern for pattern in settings.unchecked if not pattern.startswith("!")]
+    else:
+        bare = [] if required.proposed else list(map(shown, Coverage(detection).without_checks()))
+    return Outline(specs.setup(commit), services, checks, missing, bare, is_detected=settings.checks is None)
 
 
 def _missing(tool: str, lines: list[str]) -> str:

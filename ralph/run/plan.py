@@ -12,6 +12,7 @@ from ralph.checks.required import RequiredChecks
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
+from ralph.git.untracked import IMPORT
 from ralph.prd import lint
 from ralph.prd.background import background
 from ralph.process.environment import clean_environment
@@ -63,8 +64,12 @@ class Plan:
     def outer_instructions(self) -> list[str]:
         """Those in the folders above the checkout, unless they are above the worktrees too."""
         folders = [folder for folder in self.project.root.parents if not worktrees_home().is_relative_to(folder)]
-        paths = (folder / name for folder in reversed(folders) for name in ("CLAUDE.md", "CLAUDE.local.md"))
-        return [text for path in paths if (text := files.read_if_there(path).decode("utf-8-sig", "replace").strip())]
+        paths = [folder / name for folder in reversed(folders) for name in ("CLAUDE.md", "CLAUDE.local.md")]
+        texts = []
+        for path in paths:  # grows by what they import
+            texts.append(files.read_if_there(path).decode("utf-8-sig", "replace").strip())
+            paths += {files.real(path.parent / name) for name in IMPORT.findall(texts[-1])} - set(paths)
+        return list(filter(None, texts))
 
     def agents_for(self, purpose: Purpose) -> list[Agent]:
         return self.builders if purpose == Purpose.WORK else self.reviewers

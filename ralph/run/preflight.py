@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ralph import ecosystems
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
-from ralph.checks.results import Result, Results
+from ralph.checks.results import TIMED_OUT, Result, Results
 from ralph.ecosystems.base import Kind
 from ralph.errors import Exit, RalphError
 from ralph.files import delete
@@ -127,7 +127,7 @@ class Preflight:
                 self._store.notice(warning)
             self._require_mendable(results)
             self._judge(results, required, spec.room.commit)
-            if stories:
+            if stories and not results.setup_failure:
                 await self._try_committing(spec.room.commit, stories[0], results.has_hooks, worker)
             if self._plan.calls_agents and (asking := asking_for_a_browser(stories)):
                 await self._browsers.provide(asking, worker)
@@ -147,13 +147,16 @@ class Preflight:
             self._store.notice(obstacle.text)
 
     def _judge(self, results: Results, required: RequiredChecks, tip: str) -> None:
-        if failure := results.setup_failure:
+        failure = results.setup_failure
+        if failure and failure.service and self._plan.settings.allow_red:
+            self._store.notice(f"So far {failure.summary}. No story lands until it does.")
+        elif failure:
             if (lock := self._repository.common_dir / "config.lock").exists():  # submodules write settings
                 raise RalphError(locked(lock), Exit.STORIES_LEFT)
             if failure.service:
                 raise RalphError(
                     f"Before any story has begun, {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
-                    f"Correct [services.{failure.service}] in ralph.toml."
+                    f"Correct [services.{failure.service}] in ralph.toml, or pass --allow-red to have a story mend it."
                 )
             raise RalphError(
                 f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
@@ -183,8 +186,8 @@ class Preflight:
     def _hints(self, failure: Result, tip: str) -> str:
         if failure.lacks:
             return f"{fix_for_missing(failure)}.\n"
-        hints = likely_causes(self._repository, self._specs.detection(tip), self._plan.project.protected())
-        if self._plan.wall:
+        hints = likely_causes(self._repository, self._specs.detection(tip))
+        if self._plan.wall and not (hints or failure.exit_code == TIMED_OUT):
             hints.append(advice.IN_GENERAL)
         return "".join(f"{hint}\n" for hint in hints)
 

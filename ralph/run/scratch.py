@@ -20,6 +20,7 @@ _MAX_LOG_MB = 100
 def scratch_worker(repository: Repository, name: str, show: Callable[[str], None] = lambda _: None) -> Iterator[Worker]:
     """It leaves nothing behind."""
     make_state_home()
+    _remove_abandoned(repository, name)
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ralph-")))
         log = stack.enter_context(Log(scratch, name, _MAX_LOG_MB, show))
@@ -27,3 +28,14 @@ def scratch_worker(repository: Repository, name: str, show: Callable[[str], None
         worker = Worker(0, worktrees_home() / f"{name}-{os.getpid()}", shell, log)
         stack.callback(Worktree(repository.git, repository.common_dir, worker.check_folder).remove)
         yield worker
+
+
+def _remove_abandoned(repository: Repository, name: str) -> None:
+    """The worktrees of those that were killed."""
+    import psutil
+
+    for git_dir in repository.common_dir.glob(f"worktrees/{name}-*-clean"):
+        pid = git_dir.name.removeprefix(f"{name}-").removesuffix("-clean")
+        folder = worktrees_home() / git_dir.name
+        if pid.isdecimal() and folder.exists() and not psutil.pid_exists(int(pid)):
+            Worktree(repository.git, repository.common_dir, folder).remove()

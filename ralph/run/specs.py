@@ -1,6 +1,7 @@
 """Turning a repository and its settings into the plain data that workers are given."""
 
 import functools
+import re
 from collections.abc import Sequence
 
 from ralph.build.prompt import describe
@@ -11,14 +12,19 @@ from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.commit_files import CommitFiles
-from ralph.ecosystems.detection import Detection
+from ralph.ecosystems.coverage import Coverage, is_code
+from ralph.ecosystems.detection import FRONT_ENDS, Detection
 from ralph.git.config import as_variables
 from ralph.git.patch import Patch
+from ralph.git.patterns import matcher
 from ralph.git.repository import Repository
 from ralph.landing.commit import CommitSpec
 from ralph.prd.story import Story
 from ralph.process.wall.wall import Wall
 from ralph.store.settings import Settings
+
+_MAX_GAPS = 20
+_SERVES_PAGES = re.compile(r"\b(run dev|vite|next|runserver|artisan serve|rails s|http\.server)")
 
 
 class Specs:
@@ -41,7 +47,7 @@ class Specs:
             wall=self._wall,
             commit=commit,
             included=self._repository.untracked.included,
-            packages=[package.folder for package in self.detection(commit).packages] if with_setup else [],
+            packages=self.detection(commit).folders if with_setup else [],
             setup=self.setup(commit) if with_setup else [],
             services=self._settings.services if with_setup else {},
             variables={**self._variables, "RALPH_STORY_ID": story},
@@ -61,8 +67,11 @@ class Specs:
         return CommitSpec(room=room, patch=patch, message=message, branch=branch)
 
     def app(self, commit: str, story: Story) -> str:
-        """What serves the pages of a story that needs a browser, where no service is configured."""
-        return "" if self._settings.services else self.detection(commit).dev_server(describe(story, ""))
+        """What serves the pages of a story that needs a browser, unless a service seems to."""
+        services = self._settings.services
+        if any(name.lower() in FRONT_ENDS or _SERVES_PAGES.search(each.run) for name, each in services.items()):
+            return ""
+        return self.detection(commit).dev_server(describe(story, ""))
 
     def setup(self, commit: str, app: str = "") -> list[str]:
         if self._settings.setup is not None:
@@ -72,8 +81,10 @@ class Specs:
 
     def checks(self, commit: str, required: RequiredChecks) -> list[Check]:
         """Each commit is looked at anew, so that a first story's new tests count."""
-        detected = self.detection(commit).checks if self._settings.checks is None else []
-        return required.including(detected)
+        if self._settings.checks is not None:
+            return list(required.checks)
+        detection = self.detection(commit)
+        return [check for check in required.including(detection.checks) if not detection.has_lost_its_package(check)]
 
     def check(self, commit: str, required: RequiredChecks, story: str = "", own: Sequence[str] = ()) -> CheckSpec:
         checks = self.checks(commit, required)
@@ -90,12 +101,12 @@ class Specs:
     def uncovered(self, commit: str, paths: Sequence[str], results: Sequence[Result]) -> list[str]:
         """Says where these paths hold code that no check has judged. A check that a person named judges it all."""
         passed = [result for result in results if result.passed]
-        detection = self.detection(commit)
         if any(result.kind in (Kind.PROPOSED, Kind.STORY) for result in passed):
             return []
         if self._settings.checks is None:
-            return detection.uncovered(paths, [result.command for result in passed])
-        return detection.among(paths, self._settings.unchecked_packages)
+            return Coverage(self.detection(commit)).gaps(paths, [result.command for result in passed])
+        unchecked = filter(matcher(self._settings.unchecked), filter(is_code, paths))
+        return [f"ralph.toml lists {path} as unchecked" for path in unchecked][:_MAX_GAPS]
 
     def _detect(self, commit: str) -> Detection:
         return Detection(CommitFiles(self._repository.git, commit, self._manifests))

@@ -35,9 +35,7 @@ class Settings(Model):
     setup: Texts | None = Field(
         default=None, description="Commands that prepare each fresh checkout. Default: detected."
     )
-    unchecked_packages: Texts = Field(
-        default=[], description="Packages, by folder or manifest, that `checks` does not cover."
-    )
+    unchecked: Texts = Field(default=[], description="Code, as in .gitignore, that your `checks` do not cover.")
     services: dict[Name, Service] = Field(
         default={}, description="[Servers and databases](services.md) that each checkout gets, by name."
     )

@@ -121,7 +121,7 @@ def print_summary(view: View) -> None:
 
 def _story_row(story: StoryStatus) -> list[str]:
     title = story.title
-    if story.state == StoryState.PENDING and story.reason:
+    if story.state in (StoryState.PENDING, StoryState.DONE) and story.reason:
         title += f" ({story.reason})"
     effort = ["", "", ""]
     if story.attempts:

@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from tests.support.world import act, package
+from tests.support.world import act, mark, package
 
 PARSES = package({"test": "node --check main.js"})
 API = {"api/package.json": PARSES, "api/main.js": ""}
@@ -37,8 +37,18 @@ def test_it_shows_that_each_packages_checks_pass_and_can_fail_and_writes_them(wo
 @pytest.mark.parametrize("scripts", [{"test": "test -d ."}, {"dev": "vite"}])
 def test_a_package_whose_checks_cannot_fail_stays_unchecked(world, scripts):
     world.commit({**API, "web/package.json": package(scripts), "web/main.js": ""})
-    assert "web/package.json: no check notices broken code" in world.ralph("init")
-    assert written(world)["unchecked_packages"] == ["web"]
+    assert "so a story that changes it lands as unchecked" in world.ralph("init").partition("web/package.json: ")[2]
+    assert written(world)["unchecked"] == ["/web/"]
+
+
+def test_what_was_unchecked_before_it_stays_so_and_no_more(world):
+    top = {"package.json": package({"start": "node tool.js"}), "tool.js": "", "worker/job.py": ""}
+    acts = {"A": [act("touch api/a.js")], "B": [act("touch b.js")], "C": [act("touch worker/c.py")]}
+    world.project("A", "B", "C", files=API | top, acts=acts)
+    (world.repo / "ralph.toml").unlink()
+    world.ralph("init")
+    world.start()
+    assert [story.checked for story in world.stories().values()] == [True, False, False]
 
 
 def test_it_never_overwrites(world):
@@ -72,6 +82,25 @@ def test_nothing_is_written_where_nothing_works(world, answer):
     world.script({"*": [act("", answer)]})
     assert "No check was found that works" in world.ralph("init", code=2)
     assert not (world.repo / "ralph.toml").exists()
+
+
+def test_the_agent_is_asked_where_no_check_that_was_found_can_fail(world):
+    world.commit({"package.json": package({"test": "test -d ."}), "main.js": ""})
+    proposing(world, setup=None, checks=["", "node --check main.js"])
+    world.ralph("init")
+    assert written(world) == {"checks": ["npm test", "node --check main.js"]}
+
+
+def test_what_a_killed_one_has_left_is_removed_by_the_next(world):
+    world.commit(
+        {**API, "api/package.json": package({"test": f"test -e $NOTES/go || {{ {mark('busy')} sleep 600; }}"})}
+    )
+    killed = world.spawn_until_busy("init")
+    killed.kill()
+    killed.wait()
+    world.let_go()
+    world.ralph("init", code=None)
+    assert len(world.git("worktree", "list").splitlines()) == 1
 
 
 def test_no_agent_is_asked_about_a_tool_that_is_missing(world):

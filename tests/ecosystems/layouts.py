@@ -50,6 +50,39 @@ NODE = {
     ),
     "a watcher": ({"package.json": package({"test": "jest --watch", "test:unit": "jest"})}, [], ["npm run test:unit"]),
     "tests that need a system": ({"package.json": package({"test": "docker compose run tests"})}, [], []),
+    "a runner that passes without tests": (
+        {"package.json": package({"test": "jest --passWithNoTests", "build": "webpack"})},
+        [],
+        ["npm run build"],
+    ),
+    "a real test that may exit 1": (
+        {"package.json": package({"test": "if ! ./run; then exit 1; fi"})},
+        [],
+        ["npm test"],
+    ),
+    "a way out of the repository": (
+        {
+            "package.json": package({"test": "cd /tmp && npm test; jest"}),
+            **ci("cd /tmp/user && pnpm -r build", "cd ../..; npm t"),
+        },
+        [],
+        [],
+    ),
+    "scripts that cannot fail": (
+        {
+            "package.json": package(
+                {"test": "sh t.sh", "lint": "eslint . || true", "types": "node -e 'console.log(1)'"}
+            ),
+            "t.sh": "#!/bin/sh\nset -e\necho later",
+        },
+        [],
+        [],
+    ),
+    "an app whose tests load a part of it": (
+        {"package.json": package({"test": "node --test", "build": "vite build"})},
+        [],
+        ["npm run build", "npm test"],
+    ),
     "only a build": ({"package.json": package(VITE)}, [], ["npm run build"]),
     "placeholders": (
         {"package.json": package({"test": 'echo "Error: no test specified" && exit 1', "lint": "echo ok"})},
@@ -236,6 +269,7 @@ OTHERS = {
         [],
         ["make lint", "cargo test"],
     ),
+    "targets that are still to be written": ({"Makefile": "test:\n\t# later\nlint:\n"}, [], []),
     "just, with a watcher": ({"justfile": "test:\n  cargo watch\nlint *flags:\n  ./lint\n"}, [], ["just lint"]),
     "Task": ({"Taskfile.yml": "tasks:\n  test:\n    cmds: [./run]\n  lint: echo later"}, [], ["task test"]),
     "manifests that cannot be read": (

@@ -2,6 +2,7 @@ import shlex
 
 import pytest
 
+from ralph.ecosystems.coverage import Coverage
 from tests.ecosystems.layouts import LAYOUTS, NEEDS, TESTED, VITE, workspace
 from tests.support.world import package
 
@@ -22,7 +23,7 @@ def test_nothing_is_installed_for_checks_that_do_not_need_it(detect):
 
 def test_a_manifest_may_be_a_link(inside, detect):
     (inside.repo / "Makefile").symlink_to("build/main.mk")
-    assert [check.command for check in detect({"build/main.mk": "test:\n"}).checks] == ["make test"]
+    assert [check.command for check in detect({"build/main.mk": "test:\n\t./run\n"}).checks] == ["make test"]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,7 @@ def test_a_missing_tool_takes_away_its_own_checks_alone(detect):
 
 
 @pytest.mark.parametrize(
-    ("path", "gaps"),
+    ("paths", "gaps"),
     [
         ("packages/a/index.js", []),
         ("packages/b/index.js", ["packages/b/ has no check"]),
@@ -50,17 +51,49 @@ def test_a_missing_tool_takes_away_its_own_checks_alone(detect):
         ("packages/b/vite.config.ts", []),
         ("packages/a/tool.py", ["the .py files in packages/ have no check"]),
         ("engine/main.rs", ["engine/ needs `cargo`, which is not installed"]),
-        ("examples/tool.py", []),
+        ("packages/b/src/app.config.ts", ["packages/b/ has no check"]),
+        ("packages/a/demo/a.js", ["the .js files in packages/ have no check"]),
+        ("packages/a/demo/a.js packages/a/index.js deploy.sh", []),
     ],
 )
-def test_which_code_the_checks_cover(detect, path, gaps):
+def test_which_code_the_checks_cover(detect, paths, gaps):
     files = workspace({"test": "npm test -w a"}) | {"packages/a/package.json": package({"test": "./t"}, name="a")}
+    files |= dict.fromkeys([*paths.split(), "packages/a/demo/package.json"], "{}")
     found = detect({**files, "packages/b/package.json": "{}", "engine/Cargo.toml": ""}, without=["cargo"])
-    assert found.uncovered([path], passed=["npm test"]) == gaps
+    assert Coverage(found).gaps(paths.split(), passed=["npm test"]) == gaps
 
 
 def test_a_check_that_has_not_passed_covers_nothing(detect):
-    assert detect({"a/package.json": TESTED}).uncovered(["a/b.js"], passed=[]) == ["no check of a/ passes yet"]
+    assert Coverage(detect({"a/package.json": TESTED})).gaps(["a/b.js"], passed=[]) == [
+        "a/ has no check that passes yet"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("script", "tsconfig", "covers"),
+    [
+        ("tsc --noEmit", "{}", True),
+        ("tsc --noEmit", '{"include": ["packages/*/src"]}', True),
+        ("tsc --noEmit", '{"include": ["packages/a"]}', False),
+        ("tsc --noEmit", '{"exclude": ["packages/b"]}', False),
+        ("tsc --noEmit -p packages/a", "{}", False),
+        ("tsc --noEmit -p packages/a/tsconfig.json", "{}", False),
+        ("eslint", "", True),
+        ("eslint packages/a/index.js", "", False),
+    ],
+)
+def test_a_script_at_the_top_covers_only_the_members_that_it_reads(detect, script, tsconfig, covers):
+    members = {f"packages/{name}/package.json": "{}" for name in "ab"}
+    found = detect({**workspace({"typecheck": script}), "tsconfig.json": tsconfig, **members})
+    assert Coverage(found).gaps(["packages/b/b.ts"], ["npm run typecheck"]) == (
+        [] if covers else ["packages/b/ has no check"]
+    )
+
+
+def test_a_crate_that_its_workspace_does_not_list_is_not_covered(detect):
+    top = '[workspace]\nmembers = ["a"]'
+    found = detect({"Cargo.toml": top, "a/Cargo.toml": 'c = { path = "../c" }', "b/Cargo.toml": "", "c/Cargo.toml": ""})
+    assert Coverage(found).gaps(["a/a.rs", "b/b.rs", "c/c.rs"], ["cargo test --workspace"]) == ["b/ has no check"]
 
 
 @pytest.mark.parametrize(("story", "folder"), [("Add a button", "web"), ("Add a button to admin/src/App.tsx", "admin")])

@@ -4,6 +4,8 @@ import base64
 import json
 import re
 
+import pytest
+
 from tests.support.world import COMPLETE, package, story
 
 API = """require("http").createServer((_, answer) => answer.end("stars")).listen(process.env.PORT);"""
@@ -15,7 +17,6 @@ FILES = {
     "api/server.js": API,
     "web/package.json": package({"dev": "vite", "build": "vite build"}),
     "web/index.html": PAGE,
-    "web/main.js": "",
 }
 
 
@@ -23,27 +24,28 @@ def bash(command):
     return {"tool": "Bash", "input": {"command": command}}
 
 
-def test_a_ui_story_opens_its_page_clicks_and_leaves_a_screenshot_in_the_report(world, real):
+@pytest.mark.parametrize("permissions", ["sandbox", "edits"])
+def test_a_ui_story_opens_its_page_clicks_and_leaves_a_screenshot_in_the_report(world, real, permissions):
     def heard(pattern):
         """As a model would: from the prompt and the tools' output."""
         return re.findall(pattern, json.dumps(model.asked["messages"]))[-1]
 
     steps = [
-        bash(f"echo '{STAR}' > web/main.js"),
+        {"tool": "Write", "input": {"file_path": "web/main.js", "content": STAR}},
         lambda: bash(f"playwright-cli open http://{heard('at (localhost:[0-9]+)')}/"),
         bash("playwright-cli snapshot"),
         lambda: bash(f"playwright-cli click {heard('button [^ ]*Star[^ ]* .ref=(e[0-9]+)')}"),
-        bash('playwright-cli snapshot; playwright-cli screenshot --filename="$RALPH_ARTIFACTS/starred.png"'),
+        bash("playwright-cli snapshot && playwright-cli screenshot"),
         {"text": COMPLETE},
     ]
     model = real("claude", steps)
     ui = story("UI", acceptanceCriteria=["The button stars the note", "Verify in browser using dev-browser skill"])
-    world.with_browser("vite").project(ui, checks=None, files=FILES).start()
+    world.with_browser("vite").project(ui, checks=None, files=FILES, permissions=permissions).start()
 
-    assert "Starred" in json.dumps(model.turns[-1]["messages"][-1])
+    assert heard("button [^ ]*(Star[a-z]*)") == "Starred"
     assert world.git("diff", "--name-only", "main", "ralph/p") == "web/main.js"
     assert world.events("Landing")[0]["checks"] == ["cd web && npm run build", "cd api && npm test"]
     assert world.stories()["UI"].checked and world.stories()["UI"].reason is None
-    (picture,) = re.findall(r'data:image/png;base64,([^"]+)" alt="starred.png"', world.ralph("report", "p", "--html"))
+    (picture,) = re.findall(r'data:image/png;base64,([^"]+)"', world.ralph("report", "p", "--html"))
     assert base64.b64decode(picture).startswith(b"\x89PNG")
     assert not world.survivors()

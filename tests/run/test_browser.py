@@ -1,6 +1,8 @@
 """Stories that ask for a browser, their screenshots, and what is said where there is none."""
 
 import base64
+import select
+import socket
 
 import pytest
 
@@ -11,9 +13,14 @@ from tests.support.world import BROKEN, WORK, act, block, package, story
 CRITERION = "Verify in browser using dev-browser skill"
 UI = story("UI", acceptanceCriteria=["The star shows", CRITERION])
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
-# It takes no notice of $PORT, and only says where it listens.
-OWN_PORT = """const server = require("http").createServer((_, answer) => answer.end("<h1>Star</h1>"));
-server.listen(0, "127.0.0.1", () => console.log(`Local: http://localhost:${server.address().port}/`));"""
+# It has an API on $PORT, and only says where its pages are.
+OWN_PORT = """const server = require("http").createServer((_, answer) => {
+  answer.setHeader("content-type", "text/html").end("<h1>Star</h1>");
+});
+require("http").createServer((_, answer) => answer.end("API")).listen(process.env.PORT, "127.0.0.1");
+console.log(`Proxying to http://localhost:${process.env.BACK_END}`);
+const announce = () => console.log(`Local: http://localhost:${server.address().port}/`);
+setTimeout(() => server.listen(0, "127.0.0.1", announce), 300);"""
 
 
 def shoot(name):
@@ -27,6 +34,7 @@ def shoot(name):
         ({"acceptance": "Check the new menu in the browser"}, True),
         ({"category": "UI"}, True),
         ({"notes": "Use the dev-browser skill"}, True),
+        ({"acceptance": "No need to verify in browser"}, False),
         ({"acceptance": "The title shows in the browser tab"}, False),
         ({"acceptance": "Tests pass for the history browser", "category": "functional"}, False),
     ],
@@ -40,7 +48,10 @@ def test_a_story_gets_the_browser_and_the_dev_server_and_the_others_do_not(world
     look = "playwright-cli open http://localhost:$RALPH_PORT_APP; playwright-cli eval document.body.innerText > seen"
     acts = {"UI": [act(f'{look}; playwright-cli screenshot --filename="$RALPH_ARTIFACTS/star.png"')]}
     files = {"web/package.json": package({"dev": "node serve.js"}), "web/serve.js": OWN_PORT, "web/index.html": ""}
-    world.with_browser().project("A", UI, files=files, acts=acts).start()
+    with socket.create_server(("127.0.0.1", 0)) as users_own:
+        world.env["BACK_END"] = str(users_own.getsockname()[1])
+        world.with_browser().project("A", UI, files=files, acts=acts).start()
+        assert select.select([users_own], [], [], 0)[0] == [], "something has connected to it"
 
     plain, ui = world.calls()
     assert "Star" in world.show("seen") and world.git("diff", "--name-only", "ralph/p^!") == "seen"
@@ -52,7 +63,7 @@ def test_a_story_gets_the_browser_and_the_dev_server_and_the_others_do_not(world
 
 def test_without_a_browser_all_say_so_and_the_story_lands_as_unverified(world):
     world.env["CHROME_PATH"] = "no-such-chrome"
-    world.project(UI, story("Next", "UI"))
+    world.project(UI, story("Next", "UI"), checks=[shoot("of-a-check.png")])
     for command in (["lint", "p"], ["doctor"], ["start", "p", "--dry-run"], ["start", "p"]):
         assert "There is no browser for UI" in world.ralph(*command).partition("▶")[0]
 
@@ -68,7 +79,20 @@ def test_a_browser_that_cannot_start_is_found_out_before_any_call(world):
     assert "playwright-cli" not in world.calls()[0].prompt
 
 
-def test_so_is_a_tool_that_cannot_be_fetched(world):
+def test_a_dev_server_that_cannot_start_says_why(world):
+    files = {"package.json": package({"dev": "echo Error: DATABASE_URL is not set; exit 1"}), "index.html": ""}
+    world.with_browser().project(UI, files=files)
+    assert "DATABASE_URL is not set" in world.ralph("doctor") and "DATABASE_URL is not set" in world.start()
+    assert "DATABASE_URL is not set" in world.calls()[0].prompt
+
+
+@pytest.mark.parametrize(("name", "is_added"), [("db", True), ("web", False)])
+def test_a_database_does_not_take_the_dev_servers_place(world, name, is_added):
+    files = {"package.json": package({"dev": "vite"}), "ralph.toml": f'[services.{name}]\nrun = "./serve"'}
+    assert ("on `npm run dev" in world.with_browser().project(UI, files=files).start("--dry-run")) == is_added
+
+
+def test_a_tool_that_cannot_be_fetched_is_found_out_too(world):
     world.with_node().env["CHROME_PATH"] = "true"
     assert "npm cannot fetch Playwright" in world.project(UI).start().partition("▶")[0]
 

@@ -30,7 +30,8 @@ def test_ignored_instructions_reach_the_agent_and_the_reviewer_and_no_commit(wor
 
 
 def test_so_does_a_parent_folders(world):
-    world.write("../CLAUDE.md", "\ufeffEvery repository here uses tabs.")
+    world.write("../CLAUDE.md", "See @rules.md")
+    world.write("../rules.md", "\ufeffEvery repository here uses tabs. See @CLAUDE.md")
     world.env["XDG_STATE_HOME"] = str(world.folder.with_name(f"{world.folder.name}-state"))
     world.project().start()
     assert "\nEvery repository here uses tabs." in world.calls()[0].prompt
@@ -60,18 +61,20 @@ def test_hooks_run_though_they_and_their_helpers_are_ignored(world, folder, hook
     [
         ("pre-commit", "no-such-linter", "no-such-linter"),
         ("pre-commit", ". ./gone.sh", "gone.sh"),
+        ("pre-commit", "git diff --cached --name-only | grep -q .py || exit 0; .venv/bin/ruff", ".venv/bin/ruff"),
         ("commit-msg", 'grep -q "^SHOP-" "$1"', "Set a `commit_subject`"),
     ],
 )
 def test_a_hook_that_no_story_could_get_past_is_found_before_any_call(world, name, body, cause):
-    world.project().hook(name, body)
+    world.project(files={"app.py": ""}).hook(name, body)
     assert cause in world.start(code=2) and cause in world.ralph("doctor", code=2)
     assert not world.calls()
 
 
-def test_a_hook_that_only_wants_a_change_stops_nothing(world):
-    world.project().hook("pre-commit", "git diff --cached | grep -q done")
-    assert "The hooks refuse an empty commit" in world.start()
+@pytest.mark.parametrize("body", ["git diff --cached | grep -q done", 'cat "$(git diff --cached --name-only)"'])
+def test_a_hook_that_only_wants_a_change_stops_nothing(world, body):
+    world.project().hook("pre-commit", body)
+    assert "The hooks refuse a trial commit" in world.start()
 
 
 def test_a_signing_key_that_is_missing_is_found_before_any_call(world):
@@ -109,7 +112,7 @@ def test_a_file_in_git_lfs_may_be_over_the_size_limit(world):
 @pytest.mark.parametrize("pattern", ["/data", "data/"])
 def test_a_linked_folder_is_included_and_stays_unharmed(world, pattern):
     kept = world.write(world.home / "data/a", "1")
-    files = {".gitignore": pattern, ".worktreeinclude": pattern}
+    files = {".gitignore": pattern, ".worktreeinclude": f"no pattern\\\n{pattern}"}
     world.project(story("A"), files=files, checks=["test -f data/a"], acts={"A": [act(f"rm data/a; {WORK}")]})
     (world.repo / "data").symlink_to(kept.parent)
     world.start()

@@ -26,7 +26,7 @@ def test_a_change_that_no_check_covers_lands_as_unchecked_and_the_report_says_wh
 
 @pytest.mark.parametrize(("apart_from", "expected"), [([], [True, True]), (["web/"], [True, False])])
 def test_configured_checks_cover_all_that_is_not_said_to_be_unchecked(world, apart_from, expected):
-    world.project("A", "B", files=HALF_CHECKED, acts=IN_EACH, unchecked_packages=apart_from).start()
+    world.project("A", "B", files=HALF_CHECKED, acts=IN_EACH, unchecked=apart_from).start()
     assert checked(world) == expected
 
 
@@ -48,6 +48,21 @@ def test_a_build_that_a_story_adds_runs_before_the_tests_that_need_it(world):
     acts = {"A": [act('cp "$NOTES/new" package.json; touch tsconfig.json')]}
     world.with_node().project(checks=None, allow_test_changes=True, files={"package.json": SOUND}, acts=acts).start()
     assert world.events("Landing")[0]["checks"] == ["npm run build", "npm test"]
+
+
+def test_a_story_may_move_a_package_and_its_check_follows(world):
+    acts = {"A": [act("mv api server")], "B": [act("touch server/broken")]}
+    world.with_node().project("A", "B", checks=None, files=HALF_CHECKED | {"api/a.js": ""}, acts=acts).start(
+        "-n", "2", code=3
+    )
+    assert checked(world) == [True, None]
+    assert "`cd server && npm test`" in world.calls("B")[0].prompt and "`cd api" not in world.calls("B")[0].prompt
+
+
+def test_a_missing_installer_is_named_where_the_checks_are_configured(world):
+    world.without("pnpm")
+    output = world.project(files={"package.json": "{}", "pnpm-lock.yaml": ""}).start()
+    assert "`pnpm` is not installed, so `pnpm install --frozen-lockfile` cannot run" in output
 
 
 def test_what_an_agent_installs_in_a_new_package_is_not_committed(world):

@@ -55,8 +55,8 @@ def test_it_is_waited_for(world, ready):
         ({"run": "echo No database given; exit 3"}, "No database given"),
         ({"run": "no-such-server"}, "no-such-server: not found"),
         (
-            {"run": "echo At http://localhost:5173; sleep 60", "timeout": 1},
-            "it names port 5173; have it listen on $PORT",
+            {"run": SERVER.replace("$PORT", "0"), "timeout": 3},
+            "; have it listen on $PORT",
         ),
         ({"ready": "echo Not yet; false", "timeout": 1}, "still fails: Not yet"),
         ({"run": "sleep 60", "ready": "http://127.0.0.1:$PORT/", "timeout": 0.3}, "does not answer"),
@@ -66,6 +66,24 @@ def test_one_that_will_not_start_says_why_before_any_call(world, service, why):
     output = serving(world, service=service).start(code=2)
     assert "the service web" in output and why in output
     assert not world.calls() and not world.survivors()
+
+
+def test_one_that_dies_during_a_check_has_its_last_words_sent_back(world):
+    run = f"{SERVER} & until rm die 2>/dev/null; do sleep 0.05; done; echo Out of memory; exit 9"
+    check = "test -d work || exit 0; touch die; while python3 ask.py; do :; done; sleep 0.5; false"
+    serving(world, service={"run": run}, checks=[check]).start("-n", "2", code=3)
+    assert "the service web has ended: " in world.calls()[1].prompt
+    assert "Out of memory]" in world.calls()[1].prompt
+
+
+def test_a_stop_command_that_fails_is_reported(world):
+    assert "`stop` has failed with exit code 4" in serving(world, service={"stop": "exit 4"}).start()
+
+
+def test_with_allow_red_the_first_story_may_write_it(world):
+    acts = {"A": [act(f"echo '{SERVER}' > serve.sh")]}
+    serving(world, "A", "B", service={"run": "sh serve.sh"}, acts=acts).start("--allow-red")
+    assert [story.checked for story in world.stories().values()] == [True, True]
 
 
 def test_a_story_that_breaks_it_is_told_and_does_not_land(world):
@@ -95,7 +113,7 @@ def test_it_is_stopped_however_the_run_ends(world, number):
         socket.create_connection(("127.0.0.1", int(port)))
 
 
-def test_it_runs_inside_the_wall_and_its_files_are_not_committed(world):
+def test_it_runs_inside_the_wall_and_what_it_starts_with_is_not_committed(world):
     serving(world, service={"run": f"touch ~/escaped server.pid; {SERVER}"}).start()
     assert not (world.home / "escaped").exists() and "server.pid" not in world.files()
 

@@ -74,6 +74,9 @@ def _dev_server(folder: Folder) -> str:
         is_last_word = len(found[-1].through) == 1 and "concurrently" not in workspace.scripts(folder)[name]
         if program in _TAKE_A_PORT and is_last_word:
             return in_folder(folder.path, workspace.with_options(folder, command, "--port $PORT"))
+        if not is_last_word and any((call.words or [""])[0] in _TAKE_A_PORT for call in found):
+            # It starts a back end too, which must stay where the front end looks for it.
+            return in_folder(folder.path, f"unset PORT && {command}")
         has_pages = any(each in declared for each in _WITH_PAGES) or folder.has_folder("public")
         if program in _READ_THE_PORT or (name == "dev" and (has_pages or "index.html" in folder)):
             return in_folder(folder.path, command)

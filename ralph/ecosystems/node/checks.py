@@ -1,12 +1,11 @@
 """Choosing a Node package's checks among its scripts, and those of the workspace around it."""
 
-import functools
 import re
 import shlex
 from collections.abc import Iterator
 
-from ralph.ecosystems.commands import cannot_run_unattended, is_idle, is_named_as_no_check, role_of
-from ralph.ecosystems.commit_files import Folder, is_inside, table
+from ralph.ecosystems.commands import cannot_run_unattended, is_idle, is_idle_script, is_named_as_no_check, role_of
+from ralph.ecosystems.commit_files import Folder, is_inside, per_commit, table
 from ralph.ecosystems.node import workspace
 from ralph.ecosystems.node.scripts import Call, Script, calls, ci_calls
 from ralph.ecosystems.node.workspace import dependencies, manifest, members, root_of, scripts
@@ -26,6 +25,7 @@ _ALSO_IN_CI = re.compile(r"(format|fmt|prettier)[:-]?check|check[:-](format|fmt)
 _OTHER_LANGUAGES = ("pytest", "ruff", "mypy", "python", "python3", "uv", "go", "cargo", "php", "composer", "dotnet")
 _OTHER_MANIFESTS = ("pyproject.toml", "requirements*.txt", "go.mod", "Cargo.toml", "composer.json")
 _MAKE_MANUALS = ("@docusaurus/core", "vitepress", "vuepress", "@astrojs/starlight", "nextra", "fumadocs-core")
+_BUNDLERS = ("vite", "next", "nuxt", "astro", "react-scripts", "vue-cli-service", "ng", "parcel")
 _GENERATES = re.compile(r"(prisma|nux[it]|astro|wrangler|next|react-router) (generate|prepare|sync|typegen)")
 
 
@@ -50,7 +50,7 @@ def checks(folder: Folder) -> list[Step]:
 def preparation(folder: Folder) -> list[Step]:
     """The code generators that CI runs, and that no install runs by itself."""
     steps = []
-    for _, call in ci_calls(folder.files):
+    for _, call in ci_calls(folder.files.top):
         is_by_itself = all(script.name != "build" and not role_of(script.name) for script in call.through)
         if call.folder == folder and call.words and is_by_itself and _GENERATES.fullmatch(" ".join(call.words)):
             steps.append(Step(folder.path, workspace.execute(folder, call.words), Role.PREPARE))
@@ -60,11 +60,13 @@ def preparation(folder: Folder) -> list[Step]:
     return steps
 
 
-@functools.lru_cache(1024)
+@per_commit
 def _chosen(folder: Folder) -> dict[Script, Role]:
     """Its scripts that are checks, without those that another of them starts."""
     usable = [name for name in scripts(folder) if _is_usable(Script(folder, name))]
-    in_ci = {script.name for _, call in ci_calls(folder.files) for script in call.through if script.folder == folder}
+    in_ci = {
+        script.name for _, call in ci_calls(folder.files.top) for script in call.through if script.folder == folder
+    }
     names: dict[str, Role] = {}
     for role in _CHECKS:
         names |= dict.fromkeys(_best(folder, role, usable, in_ci), role)
@@ -106,15 +108,19 @@ def _is_usable(script: Script) -> bool:
         return False
     if foreign == work and script.folder.matching(*_OTHER_MANIFESTS):
         return False
-    is_placeholder = ["exit", "1"] in [call.words for call in found] and "||" not in str(scripts(script.folder))
-    return bool(work) and not is_placeholder
+    working = {call.through[-1] for call in work}
+    has_failing_placeholder = any(call.words == ["exit", "1"] and call.through[-1] not in working for call in found)
+    return bool(work) and not has_failing_placeholder
 
 
 def _finds_no_tests(call: Call) -> bool:
     """Below the top, that failure would count against every other package too."""
-    program, *options = call.words or [""]
-    insists = program in ("vitest", "jest", "mocha") and "--passWithNoTests" not in options
-    return insists and bool(call.folder.path) and not any(map(is_test_path, call.folder.paths()))
+    return bool(call.folder.path) and _lacks_tests(call) and "--passWithNoTests" not in (call.words or ())
+
+
+def _lacks_tests(call: Call) -> bool:
+    is_runner = (call.words or [""])[0] in ("vitest", "jest", "mocha")
+    return is_runner and not any(map(is_test_path, call.folder.paths()))
 
 
 def _adds_to(done: list[tuple[Folder, list[str] | None]], script: Script) -> bool:
@@ -126,7 +132,10 @@ def _rewrites(script: Script) -> bool:
 
 
 def _does_work(call: Call) -> bool:
-    return not is_idle(call.words or [])
+    words = call.words or []
+    if words[:1] in (["sh"], ["bash"]) and words[1:] and words[1] in call.folder:
+        return not is_idle_script(call.folder.text(words[1]))
+    return not (is_idle(words) or ("--passWithNoTests" in words and _lacks_tests(call)))
 
 
 def _works_in(script: Script, folder: Folder) -> bool:
@@ -148,15 +157,36 @@ def _covers(script: Script, role: Role, folder: Folder) -> bool:
 
 
 def _looks_at(call: Call, member: Folder) -> bool:
+    """Where in doubt, it does not."""
     program, *arguments = call.words or [""]
     way = call.folder.way_to(member)
-    named = [word.removeprefix("./").partition("*")[0].rstrip("/") for word in arguments if not word.startswith("-")]
-    if any(word == "." or (word and (is_inside(way, word) or is_inside(word, way))) for word in named):
+    named = [_fixed_part(word) for word in arguments if not word.startswith("-")]
+    configs = [word for word in named if word.endswith(".json")] if named else ["tsconfig.json"]
+    if program == "tsc" and configs:
+        return is_inside(configs[0], way) or ("/" not in configs[0] and _includes(call.folder.text(configs[0]), way))
+    if any(word and _overlap(word, way) for word in named):
         return True
-    if program == "tsc":
-        config = call.folder.text("tsconfig.json")
-        return way in config or f"{way.partition('/')[0]}/*" in config or not re.search('"(include|files)"', config)
-    return bool(_role_of_call(call)) and not any(call.folder.has_folder(word) for word in named if word)
+    has_project = any(word.partition("=")[0] in ("-p", "--project", "--projects", "--dir") for word in arguments)
+    names_a_place = any("/" in word or call.folder.has_folder(word) or word in call.folder for word in named if word)
+    return bool(_role_of_call(call)) and not (has_project or names_a_place)
+
+
+def _includes(tsconfig: str, way: str) -> bool:
+    """By patterns, since the file may have comments."""
+    lists = re.findall(r'(?s)"(include|files|exclude|references)"\s*:\s*\[(.*?)\]', tsconfig)
+    places = {key: list(map(_fixed_part, re.findall(r'"(.*?)"', entries))) for key, entries in lists}
+    excluded = places.pop("exclude", [])
+    if not tsconfig or any(place and is_inside(way, place) for place in excluded):
+        return False
+    return not places or any(_overlap(place, way) for entries in places.values() for place in entries)
+
+
+def _fixed_part(pattern: str) -> str:
+    return pattern.removeprefix("./").partition("*")[0].rstrip("/")
+
+
+def _overlap(place: str, way: str) -> bool:
+    return place == "." or is_inside(way, place) or is_inside(place, way)
 
 
 def _role_of_call(call: Call) -> Role | None:
@@ -180,7 +210,7 @@ def _step(script: Script, role: Role) -> Step:
 
 def _without_a_script(folder: Folder) -> Iterator[Step]:
     """The tools that CI calls directly, and bun's own runner."""
-    direct = [call for _, call in ci_calls(folder.files) if call.folder == folder and not call.through]
+    direct = [call for _, call in ci_calls(folder.files.top) if call.folder == folder and not call.through]
     plain = [call for call in direct if not re.search(r"[$*]", "".join(call.words or []))]
     for role in _CHECKS:
         words = next((call.words for call in plain if _role_of_call(call) == role), None)
@@ -204,7 +234,9 @@ def _build(folder: Folder, roles: set[Role]) -> list[Step]:
     script = Script(folder, "build")
     if not (_is_usable(script) and "build" in scripts(folder)):
         return []
-    looks_at_types = Role.TYPES not in roles and (Role.TEST not in roles or "tsconfig.json" in folder)
+    # Tests seldom load the whole of an app, which its bundler does.
+    is_an_app = any((call.words or [""])[0] in _BUNDLERS for call in calls(script))
+    looks_at_types = Role.TYPES not in roles and (Role.TEST not in roles or is_an_app or "tsconfig.json" in folder)
     is_needed = _ci_builds_first(script) or _is_imported_as_built(folder)
     if not (is_needed or (looks_at_types and _works_in(script, folder))):
         return []
@@ -218,7 +250,7 @@ def _build(folder: Folder, roles: set[Role]) -> list[Step]:
 
 def _ci_builds_first(build: Script) -> bool:
     built_in = set()
-    for job, call in ci_calls(build.folder.files):
+    for job, call in ci_calls(build.folder.files.top):
         named = [role_of(script.name) for script in call.through]
         if build in call.through:
             built_in.add(job)

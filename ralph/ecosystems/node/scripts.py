@@ -1,12 +1,11 @@
 """Following a script through the scripts that it starts, in its own package and in others."""
 
 import fnmatch
-import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ralph.ecosystems.commands import bare
-from ralph.ecosystems.commit_files import CommitFiles, Folder
+from ralph.ecosystems.commands import bare, swallows_failure
+from ralph.ecosystems.commit_files import CommitFiles, Folder, per_commit
 from ralph.ecosystems.node.workspace import MANAGERS, is_selected, manifest, members, root_of, scripts
 from ralph.ecosystems.workflows import ci_commands
 from ralph.process.command_line import placed_commands
@@ -24,6 +23,10 @@ class Script(NamedTuple):
     folder: Folder
     name: str
 
+    @property
+    def files(self) -> CommitFiles:
+        return self.folder.files
+
 
 class Call(NamedTuple):
     """A command that does work itself."""
@@ -35,15 +38,15 @@ class Call(NamedTuple):
     """None where the last of those scripts does not exist."""
 
 
-@functools.lru_cache(4096)
+@per_commit
 def calls(script: Script) -> list[Call]:
     return list(_follow(script, (), set()))
 
 
-@functools.lru_cache(8)
-def ci_calls(files: CommitFiles) -> list[tuple[str, Call]]:
+@per_commit
+def ci_calls(top: Folder) -> list[tuple[str, Call]]:
     """All that CI runs, in order, each with its job."""
-    commands = ci_commands(files)
+    commands = ci_commands(top)
     return [(each.job, call) for each in commands for call in _command(each.folder, each.words, (), set())]
 
 
@@ -57,7 +60,8 @@ def _follow(script: Script, through: tuple[Script, ...], seen: set[Script]) -> I
         yield Call(through, script.folder, None)
         return
     for name in (f"pre{script.name}", script.name, f"post{script.name}"):
-        yield from _line(script.folder, declared.get(name, ""), through, seen)
+        line = declared.get(name, "")
+        yield from _line(script.folder, "true" if swallows_failure(line) else line, through, seen)
 
 
 def _line(folder: Folder, line: str, through: tuple[Script, ...], seen: set[Script]) -> Iterator[Call]:

@@ -1,10 +1,9 @@
 """A package.json, the workspace that it belongs to, and the manager that installs it."""
 
-import functools
 import re
 import shlex
 
-from ralph.ecosystems.commit_files import Folder, Table, strings, table
+from ralph.ecosystems.commit_files import Folder, Table, per_commit, strings, table
 from ralph.ecosystems.package import Role, Step
 from ralph.ecosystems.workflows import ci_runs
 
@@ -22,10 +21,12 @@ _LENIENT = ("--legacy-peer-deps", "--force", "--ignore-engines", "--ignore-scrip
 _RUN_ON_INSTALL = {"preinstall", "install", "postinstall", "prepare"}
 
 
+@per_commit
 def manifest(folder: Folder) -> Table:
     return folder.json("package.json") or {}
 
 
+@per_commit
 def scripts(folder: Folder) -> dict[str, str]:
     return {name: line for name, line in table(manifest(folder), "scripts").items() if isinstance(line, str)}
 
@@ -34,7 +35,7 @@ def dependencies(folder: Folder) -> Table:
     return table(manifest(folder), "dependencies") | table(manifest(folder), "devDependencies")
 
 
-@functools.lru_cache(256)
+@per_commit
 def members(root: Folder) -> list[Folder]:
     declared = manifest(root).get("workspaces")
     patterns = strings(table(declared).get("packages", declared))
@@ -45,6 +46,7 @@ def members(root: Folder) -> list[Folder]:
     return [folder for folder in below if is_selected(root.way_to(folder), patterns)]
 
 
+@per_commit
 def root_of(folder: Folder) -> Folder:
     """Its workspace's, or else itself."""
     return next((parent for parent in folder.parents if folder in members(parent)), folder)
@@ -68,6 +70,7 @@ def is_selected(name: str, patterns: list[str]) -> bool:
     return any(_matches(name, each) for each in wanted) and not any(_matches(name, each) for each in unwanted)
 
 
+@per_commit
 def manager(folder: Folder) -> str:
     """What is declared comes first, and then what CI installs with, since a second lock file is often stale."""
     root = root_of(folder)

@@ -40,7 +40,7 @@ def used_by(project: Project, *, may_use_tox: bool) -> list[Tool]:
 def pinned(project: Project, name: str) -> str:
     """As a requirement, at the version that CI or pre-commit installs. A newer linter has new rules."""
     folder = project.folder
-    typed = " ".join(word for command in ci_commands(folder.files) for word in command.typed)
+    typed = " ".join(word for command in ci_commands(folder.files.top) for word in command.typed)
     versions = re.findall(rf"(?<![\w/-]){name}(?:==|@)(\d[\w.]*)", typed)
     versions += [command.words[2] for command in ci_uses(folder.files.top, f"{name}-action")]
     hooks = folder.files.top.text(".pre-commit-config.yaml")

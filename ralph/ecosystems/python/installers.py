@@ -28,7 +28,8 @@ class Pip:
         undeclared = [pinned(self._project, name) for name in tools if not self._project.depends_on(name)]
         if wanted or self._project.folder.path or undeclared != list(tools):
             # A declared tool is named too, since it may be in an extra that is not installed.
-            return _pip_install([*wanted, *undeclared, *filter(self._project.depends_on, tools)])
+            declared = [name for name in tools if self._project.depends_on(name) and name not in wanted]
+            return _pip_install([*wanted, *undeclared, *declared])
         if not tools:
             return ""
         # Nothing is declared, so the project counts on what the user has, if that is enough.
