@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ralph.ecosystems.commands import cannot_run_unattended, is_idle, is_idle_script, is_named_as_no_check, role_of
 from ralph.ecosystems.commit_files import Folder, is_inside, per_commit, table
@@ -36,8 +36,7 @@ def checks(folder: Folder) -> list[Step]:
     chosen = _chosen(folder)
     outer = {script: role for parent in folder.parents for script, role in _chosen(parent).items()}
     outer = {script: role for script, role in outer.items() if _covers(script, role, folder)}
-    done = [(call.folder, call.words) for script in outer for call in calls(script)]
-    own = {script: role for script, role in chosen.items() if _adds_to(done, script) and _works_in(script, folder)}
+    own = {script: role for script, role in chosen.items() if _adds_to(outer, script) and _works_in(script, folder)}
     steps = [_step(script, role) for script, role in (outer | own).items()]
     roles = {step.role for step in steps} | set(chosen.values())
     steps += [step for step in _without_a_script(folder) if step.role not in roles]
@@ -77,7 +76,7 @@ def _chosen(folder: Folder) -> dict[Script, Role]:
     others = [name for name in usable if name in _GATHERING or (name in in_ci and not is_named_as_no_check(name))]
     for name in (name for name in others if not (name in names or role_of(name) or _rewrites(Script(folder, name)))):
         found = {_role_of_call(call) for call in calls(Script(folder, name))}
-        done = [(call.folder, call.words) for other in names for call in calls(Script(folder, other))]
+        done = [Script(folder, other) for other in names]
         if lacking := [role for role in _CHECKS if role in found and role not in names.values()]:
             names[name] = Role.TEST if Role.TEST in found else lacking[0]
         elif name in _GATHERING and name in in_ci and Role.TEST not in found and _adds_to(done, Script(folder, name)):
@@ -97,6 +96,7 @@ def _best(folder: Folder, role: Role, usable: list[str], in_ci: set[str]) -> lis
     return [name for name in parts if name in in_ci] or [name for name in parts if "cov" not in name] or parts
 
 
+@per_commit
 def _is_usable(script: Script) -> bool:
     found = calls(script)
     if any(call.words is None or cannot_run_unattended(call.words) or _finds_no_tests(call) for call in found):
@@ -123,8 +123,13 @@ def _lacks_tests(call: Call) -> bool:
     return is_runner and not any(map(is_test_path, call.folder.paths()))
 
 
-def _adds_to(done: list[tuple[Folder, list[str] | None]], script: Script) -> bool:
-    return any((call.folder, call.words) not in done for call in calls(script))
+def _adds_to(others: Iterable[Script], script: Script) -> bool:
+    return bool(_commands_of(script).difference(*map(_commands_of, others)))
+
+
+@per_commit
+def _commands_of(script: Script) -> set[tuple[Folder, str]]:
+    return {(call.folder, str(call.words)) for call in calls(script)}
 
 
 def _rewrites(script: Script) -> bool:
@@ -139,7 +144,12 @@ def _does_work(call: Call) -> bool:
 
 
 def _works_in(script: Script, folder: Folder) -> bool:
-    return any(_does_work(call) and _owner(call.folder) == folder for call in calls(script))
+    return folder in _workplaces(script)
+
+
+@per_commit
+def _workplaces(script: Script) -> set[Folder | None]:
+    return {_owner(call.folder) for call in calls(script) if _does_work(call)}
 
 
 def _owner(folder: Folder) -> Folder | None:

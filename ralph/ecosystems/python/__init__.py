@@ -7,7 +7,7 @@ from ralph.ecosystems.commit_files import Folder, strings, table
 from ralph.ecosystems.package import Package, Role, Step, in_folder
 from ralph.ecosystems.python import checkers, environment
 from ralph.ecosystems.python.installers import Pip, installer
-from ralph.ecosystems.python.project import MANIFESTS, Project
+from ralph.ecosystems.python.project import MANIFESTS, Project, project_in
 
 
 class Python(Ecosystem):
@@ -34,7 +34,7 @@ class Python(Ecosystem):
     }
 
     def package(self, folder: Folder) -> Package | None:
-        project = Project(folder)
+        project = project_in(folder)
         if folder.path and set(project.code) <= {"conf.py", "source/conf.py"}:
             return None  # the requirements of a manual, or of a deployment
         if not folder.matching(*MANIFESTS) and not any(map(_is_near_the_top, project.tests)):
@@ -56,7 +56,7 @@ class Python(Ecosystem):
 
     def setup_for(self, package: Package, folder: Folder, checks: Sequence[str]) -> list[Step]:
         """Of the tools, only those that the checks name."""
-        root = Project(folder).root
+        root = project_in(folder).root
         words = " ".join(checks).split()
         return _install(root, installer(root), [name for name in checkers.NAMES if name in words])
 

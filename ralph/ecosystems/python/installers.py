@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from ralph.ecosystems.commit_files import strings, table
 from ralph.ecosystems.python.checkers import pinned
-from ralph.ecosystems.python.project import Project
+from ralph.ecosystems.python.project import Project, project_in
 from ralph.ecosystems.workflows import ci_runs, recipes_run
 
 _SELECTING = ("--extra", "--group", "--with", "--extras", "-E")
@@ -85,7 +85,7 @@ class Uv(Pip):
         return f"uv run {command}" if is_declared else f"uv run --with {pinned(self._project, tool)} {command}"
 
     def _workspace(self) -> list[Project]:
-        return [self._project, *map(Project, self._project.members)]
+        return [self._project, *map(project_in, self._project.members)]
 
 
 class Poetry(Pip):

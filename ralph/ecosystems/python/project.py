@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from ralph.ecosystems.commit_files import Folder, Table, is_inside, strings, table
+from ralph.ecosystems.commit_files import Folder, Table, is_inside, per_commit, strings, table
 from ralph.ecosystems.testfiles import is_test_file
 
 PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -46,7 +46,7 @@ class Project:
     @cached_property
     def root(self) -> "Project":
         """Its workspace's, or else itself."""
-        outer = (Project(parent) for parent in self.folder.parents if "pyproject.toml" in parent)
+        outer = (project_in(parent) for parent in self.folder.parents if "pyproject.toml" in parent)
         return next((project for project in outer if self.folder in project.members), self)
 
     @cached_property
@@ -91,6 +91,11 @@ class Project:
         declared = [table(self.pyproject, key) for key in ("project", "dependency-groups")]
         declared += [table(self.pyproject, "tool", key) for key in ("poetry", "uv", "pdm")]
         return f"{declared}\n{self.folder.text('setup.py', 'setup.cfg', 'Pipfile', *self.requirement_files)}"
+
+
+@per_commit
+def project_in(folder: Folder) -> Project:
+    return Project(folder)
 
 
 def _is_project(folder: Folder) -> bool:
