@@ -12,8 +12,8 @@ from ralph.cli import arguments
 @arguments.model
 def init(**flags: Any) -> None:
     """Find setup and checks, show that they work, and write ralph.toml."""
-    from ralph.commands import init as command
+    from ralph.commands.init import search
     from ralph.store.project import repository_root
     from ralph.ui.terminal import echo
 
-    command.init(repository_root(), flags, echo)
+    search.init(repository_root(), flags, echo)

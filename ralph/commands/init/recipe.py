@@ -1,27 +1,12 @@
 """The setup and checks that `ralph init` has so far, and the ralph.toml that says them."""
 
 import json
-import posixpath
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph.checks.results import Result
 from ralph.ecosystems.base import Check, Kind
-from ralph.ecosystems.commit_files import is_inside
-from ralph.git.patterns import matcher
 from ralph.text import one_line
-
-
-@dataclass
-class Stretch:
-    """A package's code, or a folder's that belongs to none."""
-
-    name: str
-    folder: str
-    code: list[str]
-    checks: list[str] = field(default_factory=list)
-    is_unchecked: bool = False
 
 
 @dataclass
@@ -60,27 +45,6 @@ class Recipe:
             lines = (f"#   {one_line(reason)}" for reason in left_out)
             parts.append("\n".join(["# Left out. Add each once it works:", *lines]))
         return "\n\n".join(parts) + "\n"
-
-
-def patterns_for_unchecked(stretches: Sequence[Stretch]) -> list[str]:
-    """A whole folder where it can be. Otherwise by suffix, with exceptions for the checked packages inside it."""
-    checked = {path for stretch in stretches if not stretch.is_unchecked for path in stretch.code}
-    patterns: list[str] = []
-    for stretch in sorted(stretches, key=lambda stretch: (len(stretch.folder), not stretch.is_unchecked)):
-        start = "/" + re.sub(r"[\\*?[\]]", r"\\\g<0>", stretch.folder) if stretch.folder else ""
-        is_listed = matcher(patterns)
-        if not stretch.is_unchecked:
-            patterns += (f"!{start}/**/*{suffix}" for suffix in _suffixes(filter(is_listed, stretch.code)))
-        elif start and not any(is_inside(path, stretch.folder) for path in checked):
-            patterns.append(f"{start}/")
-        else:
-            unlisted = (path for path in stretch.code if path not in checked and not is_listed(path))
-            patterns += (f"{start}/**/*{suffix}" for suffix in _suffixes(unlisted))
-    return list(dict.fromkeys(patterns))
-
-
-def _suffixes(paths: Iterable[str]) -> list[str]:
-    return sorted({posixpath.splitext(path)[1] for path in paths})
 
 
 def _array(key: str, values: Sequence[str]) -> str:

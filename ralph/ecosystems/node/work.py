@@ -1,0 +1,85 @@
+"""What a script amounts to: whether it does any work, of what kind and where, and whether it can run unattended."""
+
+import re
+from collections.abc import Iterable
+
+from ralph.ecosystems.commands import cannot_run_unattended, is_idle, is_idle_script
+from ralph.ecosystems.commit_files import Folder, per_commit
+from ralph.ecosystems.node.scripts import Call, Script, calls
+from ralph.ecosystems.package import Role
+from ralph.ecosystems.testfiles import is_test_path
+
+_PROGRAMS = {
+    Role.TYPES: r"(vue-)?tsc .*--noEmit|tsgo .*--noEmit|svelte-check|(astro|ng) check|nux[it] typecheck",
+    Role.LINT: r"eslint|oxlint|biome (lint|check|ci)|(next|ng|expo) lint|standard|xo|ultracite check"
+    r"|prettier .*--check",
+    Role.TEST: r"vitest|jest|mocha|ava|tape?|uvu|bun test|(node|tsx) .*--test",
+}
+_OTHER_LANGUAGES = ("pytest", "ruff", "mypy", "python", "python3", "uv", "go", "cargo", "php", "composer", "dotnet")
+_OTHER_MANIFESTS = ("pyproject.toml", "requirements*.txt", "go.mod", "Cargo.toml", "composer.json")
+
+
+@per_commit
+def is_usable(script: Script) -> bool:
+    found = calls(script)
+    if any(call.words is None or cannot_run_unattended(call.words) or _finds_no_tests(call) for call in found):
+        return False
+    work = list(filter(_does_work, found))
+    # Such a package has checks of its own, with its own environment.
+    foreign = [call for call in work if call.words and call.words[0] in _OTHER_LANGUAGES]
+    if any(call.folder != script.folder for call in foreign):
+        return False
+    if foreign == work and script.folder.matching(*_OTHER_MANIFESTS):
+        return False
+    working = {call.through[-1] for call in work}
+    has_failing_placeholder = any(call.words == ["exit", "1"] and call.through[-1] not in working for call in found)
+    return bool(work) and not has_failing_placeholder
+
+
+def role_of_call(call: Call) -> Role | None:
+    line = " ".join(call.words or [])
+    by_program = (role for role, programs in _PROGRAMS.items() if re.match(rf"({programs})( |$)", line))
+    return next(by_program, None)
+
+
+def works_in(script: Script, folder: Folder) -> bool:
+    return folder in _workplaces(script)
+
+
+def adds_to(others: Iterable[Script], script: Script) -> bool:
+    return bool(_commands_of(script).difference(*map(_commands_of, others)))
+
+
+def rewrites(script: Script) -> bool:
+    return any(word in ("--fix", "--write") for call in calls(script) for word in call.words or ())
+
+
+def _does_work(call: Call) -> bool:
+    words = call.words or []
+    if words[:1] in (["sh"], ["bash"]) and words[1:] and words[1] in call.folder:
+        return not is_idle_script(call.folder.text(words[1]))
+    return not (is_idle(words) or ("--passWithNoTests" in words and _lacks_tests(call)))
+
+
+def _finds_no_tests(call: Call) -> bool:
+    """Below the top, that failure would count against every other package too."""
+    return bool(call.folder.path) and _lacks_tests(call) and "--passWithNoTests" not in (call.words or ())
+
+
+def _lacks_tests(call: Call) -> bool:
+    is_runner = (call.words or [""])[0] in ("vitest", "jest", "mocha")
+    return is_runner and not any(map(is_test_path, call.folder.paths()))
+
+
+@per_commit
+def _commands_of(script: Script) -> set[tuple[Folder, str]]:
+    return {(call.folder, str(call.words)) for call in calls(script)}
+
+
+@per_commit
+def _workplaces(script: Script) -> set[Folder | None]:
+    return {_owner(call.folder) for call in calls(script) if _does_work(call)}
+
+
+def _owner(folder: Folder) -> Folder | None:
+    return next((each for each in (folder, *folder.parents) if "package.json" in each), None)
