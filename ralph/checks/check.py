@@ -83,7 +83,8 @@ class _Round:
 
     def _run(self, check: Check) -> Result:
         result = self._room.run(check)
-        self._log.say(f"Check `{one_line(check.command)}`: {result.conclusion}")
+        outcome = f"`{result.lacks}` is not installed" if result.lacks else result.conclusion
+        self._log.say(f"Check `{one_line(check.command)}`: {outcome}")
         return result
 
     def _ends_the_round(self, result: Result) -> bool:

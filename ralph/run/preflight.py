@@ -4,27 +4,24 @@ import asyncio
 import itertools
 from collections.abc import Callable
 
-from ralph import ecosystems
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
-from ralph.checks.results import TIMED_OUT, Result, Results
-from ralph.ecosystems.base import Kind
-from ralph.errors import Exit, RalphError
+from ralph.checks.results import Result, Results
+from ralph.errors import RalphError
 from ralph.files import delete
 from ralph.git.branch import Branch
-from ralph.git.command import locked
 from ralph.logs import PICTURES, PREFLIGHT, RAW, READABLE
 from ralph.prd.browser import asking_for_a_browser
 from ralph.prd.story import Story
-from ralph.process.wall import advice
 from ralph.process.worker import Worker
 from ralph.run.browsers import Browsers
 from ralph.run.checker import Checker
 from ralph.run.commit_trial import try_committing
-from ralph.run.diagnosis import fix_for_missing, leftover_warnings, likely_causes
+from ralph.run.diagnosis import fix_for_missing, leftover_warnings
 from ralph.run.outline import Outline, outline
 from ralph.run.plan import Plan, starting_point
 from ralph.run.pool import WorkerPool
+from ralph.run.refusals import Refusals
 from ralph.run.specs import Specs
 from ralph.store import events as e
 from ralph.store.event_store import EventStore
@@ -125,7 +122,6 @@ class Preflight:
             results = await self._check(spec, worker, len(stories))
             for warning in leftover_warnings(results):
                 self._store.notice(warning)
-            self._require_mendable(results)
             self._judge(results, required, spec.room.commit)
             if stories and not results.setup_failure:
                 await self._try_committing(spec.room.commit, stories[0], results.has_hooks, worker)
@@ -147,60 +143,23 @@ class Preflight:
             self._store.notice(obstacle.text)
 
     def _judge(self, results: Results, required: RequiredChecks, tip: str) -> None:
-        failure = results.setup_failure
-        if failure and failure.service and self._plan.settings.allow_red:
+        refusals = Refusals(self._plan, self._specs.detection(tip))
+        allow_red = self._plan.settings.allow_red
+        refusals.require_mendable(results)
+        if failure := results.setup_failure:
+            if not (failure.service and allow_red):
+                raise refusals.for_setup(failure)
             self._store.notice(f"So far {failure.summary}. No story lands until it does.")
-        elif failure:
-            if (lock := self._repository.common_dir / "config.lock").exists():  # submodules write settings
-                raise RalphError(locked(lock), Exit.STORIES_LEFT)
-            if failure.service:
-                raise RalphError(
-                    f"Before any story has begun, {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
-                    f"Correct [services.{failure.service}] in ralph.toml, or pass --allow-red to have a story mend it."
-                )
-            raise RalphError(
-                f"Setup does not work: {failure.summary}.\n{failure.output}\n{self._hints(failure, tip)}"
-                "Fix it, or set the right commands as `setup = [...]` in ralph.toml (an empty list for none). "
-                "`ralph init` looks for some that work."
-            )
         stopping = [result for result in results.checks if result.command in required.after(results).stopping]
-        is_refused = stopping and not self._plan.settings.allow_red
+        is_refused = stopping and not allow_red
         # Other `checks` take the place of those that are remembered only once a run goes ahead with them.
         if not is_refused or required.configured == self._store.state.required.configured:
             self._checker.learn(results, starting_from=required)
         if is_refused:
-            raise self._refusal(stopping[0], tip, has_passed=stopping[0].command in required.passed)
+            raise refusals.for_check(stopping[0], has_passed=stopping[0].command in required.passed)
         for result in results.checks:
             if not result.passed:
                 self._store.notice(f"{_standing(result)}. It is enforced from the next time that it passes.")
-
-    def _refusal(self, failure: Result, tip: str, has_passed: bool) -> RalphError:
-        remembered = " It has passed for this project before, so it stays required." if has_passed else ""
-        return RalphError(
-            f"The checks fail before any story has begun: {failure.summary}.{remembered}\n{failure.output}\n"
-            f"{self._hints(failure, tip)}Ways forward: fix it and commit (on {self._branch.name}, if that has stories "
-            "already); set `checks` or `setup` in ralph.toml, or have `ralph init` find some that work; or start with "
-            "--allow-red to have a story fix it."
-        )
-
-    def _hints(self, failure: Result, tip: str) -> str:
-        if failure.lacks:
-            return f"{fix_for_missing(failure)}.\n"
-        hints = likely_causes(self._repository, self._specs.detection(tip))
-        if self._plan.wall and not (hints or failure.exit_code == TIMED_OUT):
-            hints.append(advice.IN_GENERAL)
-        return "".join(f"{hint}\n" for hint in hints)
-
-    def _require_mendable(self, results: Results) -> None:
-        """Also for a check that may fail, since no story could open the wall or put a tool on this machine."""
-        for result in (*results.setup, *results.checks):
-            if result.opened_by:
-                raise RalphError(
-                    f"Before any story has begun, {result.summary}.\n{result.output}\n"
-                    "Add that line if the agent may have the same access, or set `checks` or `setup` without it."
-                )
-            if result.kind != Kind.LINT and not result.service and (fix := ecosystems.how_to_install(result.lacks)):
-                raise RalphError(f"{result.summary}. {fix}, or set `checks` or `setup` without it.")
 
     def _tell_of_wall(self) -> None:
         wall = self._plan.wall

@@ -44,10 +44,7 @@ def first_need(status: Glance) -> str:
 
 
 def linter_warnings(state: State) -> list[str]:
-    return [
-        f"`{command}` fails and has never passed, so no story was held to it."
-        for command in state.required.failing_linters
-    ]
+    return [f"`{command}` has never passed, so no story was held to it." for command in state.required.failing_linters]
 
 
 def label(project: Project, home: Path | None) -> str:

@@ -83,6 +83,7 @@ NODE = {
         [],
         ["npm run build", "npm test"],
     ),
+    "a linter that fixes": ({"package.json": package({"lint": "eslint . --fix"})}, [], ["npx --no -- eslint ."]),
     "only a build": ({"package.json": package(VITE)}, [], ["npm run build"]),
     "placeholders": (
         {"package.json": package({"test": 'echo "Error: no test specified" && exit 1', "lint": "echo ok"})},

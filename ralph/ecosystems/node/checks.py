@@ -11,7 +11,7 @@ from ralph.ecosystems.node.builds import build_to_run, is_beside_the_product
 from ralph.ecosystems.node.choice import ROLES, chosen_scripts
 from ralph.ecosystems.node.reach import looks_at
 from ralph.ecosystems.node.scripts import Script, calls, ci_calls
-from ralph.ecosystems.node.work import adds_to, role_of_call, works_in
+from ralph.ecosystems.node.work import adds_to, role_of_call, without_fixing, works_in
 from ralph.ecosystems.node.workspace import dependencies, manifest, members, root_of, scripts
 from ralph.ecosystems.package import Role, Step
 from ralph.ecosystems.testfiles import is_test_file
@@ -64,6 +64,8 @@ def _covers(script: Script, role: Role, folder: Folder) -> bool:
 def _step(script: Script, role: Role) -> Step:
     folder, name = script
     root = root_of(folder)
+    if role == Role.LINT and (words := without_fixing(script)):
+        return Step(folder.path, workspace.execute(folder, words), role)
     turbo = root.json("turbo.json")
     if root != folder and name in table(turbo, "tasks") | table(turbo, "pipeline"):
         only = f"--filter=./{root.way_to(folder)}"  # turbo first builds what it depends on

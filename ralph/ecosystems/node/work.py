@@ -11,10 +11,11 @@ from ralph.ecosystems.testfiles import is_test_path
 
 _PROGRAMS = {
     Role.TYPES: r"(vue-)?tsc .*--noEmit|tsgo .*--noEmit|svelte-check|(astro|ng) check|nux[it] typecheck",
-    Role.LINT: r"eslint|oxlint|biome (lint|check|ci)|(next|ng|expo) lint|standard|xo|ultracite check"
+    Role.LINT: r"eslint|oxlint|biome (lint|check|ci)|(next|ng|expo) lint|standard|xo|(ultracite|vp) check"
     r"|prettier .*--check",
     Role.TEST: r"vitest|jest|mocha|ava|tape?|uvu|bun test|(node|tsx) .*--test",
 }
+_FIXING = ("--fix", "--write")
 _OTHER_LANGUAGES = ("pytest", "ruff", "mypy", "python", "python3", "uv", "go", "cargo", "php", "composer", "dotnet")
 _OTHER_MANIFESTS = ("pyproject.toml", "requirements*.txt", "go.mod", "Cargo.toml", "composer.json")
 
@@ -51,7 +52,15 @@ def adds_to(others: Iterable[Script], script: Script) -> bool:
 
 
 def rewrites(script: Script) -> bool:
-    return any(word in ("--fix", "--write") for call in calls(script) for word in call.words or ())
+    return any(word in _FIXING for call in calls(script) for word in call.words or ())
+
+
+def without_fixing(script: Script) -> list[str]:
+    """The command of a linter that would mend what it finds, and so pass code that is committed unmended."""
+    call, *others = calls(script)
+    words = call.words or []
+    is_one_linter = not others and call.folder == script.folder and role_of_call(call) == Role.LINT
+    return [word for word in words if word not in _FIXING] if is_one_linter and rewrites(script) else []
 
 
 def _does_work(call: Call) -> bool:
