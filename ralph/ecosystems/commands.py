@@ -58,7 +58,7 @@ def bare(words: Sequence[str]) -> list[str]:
 
 def is_idle(words: Sequence[str]) -> bool:
     """A script that has only such commands is a placeholder."""
-    return not words or words[0] in _IDLE or bool(_ONLY_PRINTS.fullmatch(" ".join(words)))
+    return not words or words[0] in _IDLE or "--help" in words or bool(_ONLY_PRINTS.fullmatch(" ".join(words)))
 
 
 def is_idle_script(text: str) -> bool:

@@ -21,7 +21,7 @@ def workspace(scripts, lock="package-lock.json", **fields):
 
 NODE = {
     "no lock file": (
-        {"package.json": package({"test": "jest", "lint": "eslint .", "dev": "x"}, **NEEDS)},
+        {"package.json": package({"test": "jest", "lint": "eslint .", "dev": "x"}, devDependencies={"eslint": "9"})},
         ["npm install --no-package-lock"],
         ["npm run lint", "npm test"],
     ),
@@ -84,6 +84,11 @@ NODE = {
         ["npm run build", "npm test"],
     ),
     "a linter that fixes": ({"package.json": package({"lint": "eslint . --fix"})}, [], ["npx --no -- eslint ."]),
+    "a linter that a template has left behind": (
+        {"package.json": package({"lint": "next lint", "check": "tsc"}, dependencies={"next": "^16.1", "eslint": "9"})},
+        ["npm install --no-package-lock"],
+        ["npm run check"],
+    ),
     "only a build": ({"package.json": package(VITE)}, [], ["npm run build"]),
     "placeholders": (
         {"package.json": package({"test": 'echo "Error: no test specified" && exit 1', "lint": "echo ok"})},
@@ -176,6 +181,12 @@ PYTHON = {
         },
         [f"{VENV} -e '.[dev]' ruff==0.4.1 pytest"],
         ["ruff check src", "python3 -m pytest"],
+    ),
+    "pytest, and no tests yet": ({"requirements.txt": "pytest", "app.py": ""}, [f"{VENV} -r requirements.txt"], []),
+    "end-to-end tests beside the others": (
+        {"requirements.txt": "pytest", "tests/e2e/test_shop.py": "", **TESTS},
+        [f"{VENV} -r requirements.txt pytest"],
+        ["python3 -m pytest --ignore=tests/e2e"],
     ),
     "Poetry": (
         {"pyproject.toml": '[tool.poetry.dependencies]\npytest = "8"\npyright = "1"', "poetry.lock": "", **TESTS},

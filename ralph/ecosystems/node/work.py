@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from ralph.ecosystems.commands import cannot_run_unattended, is_idle, is_idle_script
 from ralph.ecosystems.commit_files import Folder, per_commit
 from ralph.ecosystems.node.scripts import Call, Script, calls
+from ralph.ecosystems.node.workspace import dependencies
 from ralph.ecosystems.package import Role
 from ralph.ecosystems.testfiles import is_test_path
 
 _PROGRAMS = {
-    Role.TYPES: r"(vue-)?tsc .*--noEmit|tsgo .*--noEmit|svelte-check|(astro|ng) check|nux[it] typecheck",
+    Role.TYPES: r"(vue-)?tsc|tsgo|svelte-check|(astro|ng) check|nux[it] typecheck",
     Role.LINT: r"eslint|oxlint|biome (lint|check|ci)|(next|ng|expo) lint|standard|xo|(ultracite|vp) check"
     r"|prettier .*--check",
     Role.TEST: r"vitest|jest|mocha|ava|tape?|uvu|bun test|(node|tsx) .*--test",
@@ -24,6 +25,8 @@ _OTHER_MANIFESTS = ("pyproject.toml", "requirements*.txt", "go.mod", "Cargo.toml
 def is_usable(script: Script) -> bool:
     found = calls(script)
     if any(call.words is None or cannot_run_unattended(call.words) or _finds_no_tests(call) for call in found):
+        return False
+    if any(map(_has_lost_its_linter, found)):
         return False
     work = list(filter(_does_work, found))
     # Such a package has checks of its own, with its own environment.
@@ -68,6 +71,21 @@ def _does_work(call: Call) -> bool:
     if words[:1] in (["sh"], ["bash"]) and words[1:] and words[1] in call.folder:
         return not is_idle_script(call.folder.text(words[1]))
     return not (is_idle(words) or ("--passWithNoTests" in words and _lacks_tests(call)))
+
+
+def _has_lost_its_linter(call: Call) -> bool:
+    """Templates leave such scripts behind, and Next.js 16 has no `lint`."""
+    words = call.words or []
+    if words[:1] != ["eslint"] and words[:2] != ["next", "lint"]:
+        return False
+    declared = {
+        name: version
+        for folder in (*call.folder.parents, call.folder)
+        for name, version in dependencies(folder).items()
+    }
+    if words[0] == "next" and re.match(r"\D*(1[6-9]|[2-9]\d)\b", str(declared.get("next"))):
+        return True
+    return bool(declared) and not any(re.search("eslint|react-scripts", name) for name in declared)
 
 
 def _finds_no_tests(call: Call) -> bool:

@@ -23,6 +23,7 @@ _CONFIGURATION = {
 NAMES = (*_CONFIGURATION, "pytest", "tox")
 # They write reports for CI, or hide failures.
 _FOR_CI = re.compile(r"--(cov|junit|output-format|html|fix|statistics|count|durations|no-cov).*|-v+|--verbose")
+_END_TO_END = re.compile(r"((?:.*?/)?(?:e2e|playwright))/")
 _WITH_A_VALUE = ("--cov-report", "--cov-config", "--cov-fail-under", "--junitxml", "--junit-xml", "--output-format")
 
 
@@ -80,12 +81,20 @@ def _test_runner(project: Project, may_use_tox: bool) -> Iterator[Tool]:
         yield Tool("tox", "python3 -m tox -e py", Role.TEST)
     elif "manage.py" in folder and project.tests and not names_pytest:
         yield Tool("", "python3 manage.py test", Role.TEST)
-    elif project.tests or (names_pytest and not folder.path and not _has_tests_elsewhere(project)):
-        yield Tool("pytest", f"python3 -m {_as_in_ci(project, 'pytest') or 'pytest'}", Role.TEST)
+    elif _has_tests_for_pytest(project):
+        apart = [f"--ignore={place}" for place in _end_to_end_folders(project)]
+        yield Tool("pytest", f"python3 -m {_as_in_ci(project, 'pytest') or shlex.join(['pytest', *apart])}", Role.TEST)
 
 
-def _has_tests_elsewhere(project: Project) -> bool:
-    return any(re.search(r"(^|/)test_[^/]*\.py$", path) for path in project.folder.paths())
+def _has_tests_for_pytest(project: Project) -> bool:
+    """They may go by other names, or be doctests."""
+    if project.tests:
+        return not all(map(_END_TO_END.match, project.tests))
+    return bool(re.search("python_files|--doctest", project.configuration))
+
+
+def _end_to_end_folders(project: Project) -> list[str]:
+    return list(dict.fromkeys(found[1] for found in map(_END_TO_END.match, project.tests) if found))
 
 
 def _relies_on_tox(project: Project) -> bool:
