@@ -24,8 +24,11 @@ class CommitFiles:
         self._git = git
         self._commit = commit
         self._texts = {} if texts is None else texts
-        self.top = Folder(self, "")
         self.answers: dict[object, object] = {}
+
+    @property
+    def top(self) -> "Folder":
+        return Folder(self, "")
 
     @cached_property
     def entries(self) -> dict[str, str]:

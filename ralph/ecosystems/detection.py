@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import shutil
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -20,6 +21,8 @@ FRONT_ENDS = ("web", "frontend", "client", "ui", "app")
 class Detection:
     def __init__(self, files: CommitFiles) -> None:
         self.files = files
+        # The answers refer to the files, and the collector would leave such cycles to pile up, one for each commit.
+        weakref.finalize(self, files.answers.clear)
 
     @cached_property
     def packages(self) -> list[Package]:

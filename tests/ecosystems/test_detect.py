@@ -1,4 +1,5 @@
 import shlex
+import weakref
 
 import pytest
 
@@ -19,6 +20,14 @@ def test_nothing_is_installed_for_checks_that_do_not_need_it(detect):
     found = detect({"tests/test_a.py": "", "api/package.json": needing, "web/package.json": needing})
     assert found.setup(["sh ci.sh"]) == []
     assert found.setup(["cd web && npm test"]) == ["cd web && npm install --no-package-lock"]
+
+
+def test_nothing_of_a_commit_is_kept_once_it_is_out_of_use(detect):
+    found = detect({"package.json": TESTED, "api/requirements.txt": "", "api/test_a.py": ""})
+    assert len(found.checks) == 2
+    files = weakref.ref(found.files)
+    del found
+    assert files() is None
 
 
 def test_a_manifest_may_be_a_link(inside, detect):

@@ -43,7 +43,7 @@ class Project:
         below = (each for each in self.folder.walk() if patterns and "pyproject.toml" in each and each != self.folder)
         return [each for each in below if any(fnmatchcase(self.folder.way_to(each), name) for name in patterns)]
 
-    @cached_property
+    @property
     def root(self) -> "Project":
         """Its workspace's, or else itself."""
         outer = (project_in(parent) for parent in self.folder.parents if "pyproject.toml" in parent)
