@@ -10,6 +10,7 @@ from ralph.ecosystems.node.checks import SUFFIXES
 from ralph.ecosystems.node.workspace import LOCKS
 from ralph.ecosystems.package import Package, Role
 from ralph.ecosystems.testfiles import is_test_file
+from ralph.ecosystems.workflows import ci_runs
 
 _MANIFESTS = ("deno.json", "deno.jsonc")
 
@@ -33,7 +34,8 @@ class Deno(Ecosystem):
             role = Role.TYPES if name == "check" else role_of(name)
             if role and role != Role.BUILD and not (package.has(role) or cannot_run_unattended(line.split())):
                 package.add(role, f"deno task {shlex.quote(name)}")
-        for role, command in ((Role.TYPES, "deno check ."), (Role.LINT, "deno lint")):
+        in_ci = (shlex.join(command.words) for command in ci_runs(folder, "deno", "check") if command.is_plain)
+        for role, command in ((Role.TYPES, next(in_ci, "deno check .")), (Role.LINT, "deno lint")):
             if not package.has(role):
                 package.add(role, command)
         has_tests = any(path.endswith(SUFFIXES) and is_test_file(path) for path in folder.paths())

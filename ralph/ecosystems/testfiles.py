@@ -5,6 +5,7 @@ import re
 
 _TEST_FILE = re.compile(r"(^|/)(test[_-][^/]+|[^/]+[._-](test|spec)s?|[^/]*[a-z0-9](Tests?|Spec))\.\w+$")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|specs?|__tests__|e2e|testdata|__snapshots__)/|(^|/)(conftest|tests?)\.\w+$")
+END_TO_END = re.compile(r"((?:.*?/)?(?:e2e|playwright))/")
 _DEFINITION = re.compile(
     # Its decorators, whose arguments may run over several lines.
     r"^[ \t]*(?:(?:@(?!Test\b)|#\[(?!(?:\w+::)?[tT]est\b))(?:.*[(\[]\n(?:.+\n){1,60}?[ \t]*[)\]])?.*\n[ \t]*){0,10}(?:"

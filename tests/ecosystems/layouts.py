@@ -89,6 +89,11 @@ NODE = {
         ["npm install --no-package-lock"],
         ["npm run check"],
     ),
+    "ESLint 9 with the settings of 8": (
+        {"package.json": package({"lint": "eslint ."}, devDependencies={"eslint": "^9.1"}), ".eslintrc.js": ""},
+        ["npm install --no-package-lock"],
+        [],
+    ),
     "only a build": ({"package.json": package(VITE)}, [], ["npm run build"]),
     "placeholders": (
         {"package.json": package({"test": 'echo "Error: no test specified" && exit 1', "lint": "echo ok"})},
@@ -187,6 +192,11 @@ PYTHON = {
         {"requirements.txt": "pytest", "tests/e2e/test_shop.py": "", **TESTS},
         [f"{VENV} -r requirements.txt pytest"],
         ["python3 -m pytest --ignore=tests/e2e"],
+    ),
+    "a plugin that only the settings name": (
+        {"requirements.txt": "pytest", "pytest.ini": "asyncio_mode = auto", **TESTS},
+        [f"{VENV} -r requirements.txt pytest-asyncio pytest"],
+        ["python3 -m pytest"],
     ),
     "Poetry": (
         {"pyproject.toml": '[tool.poetry.dependencies]\npytest = "8"\npyright = "1"', "poetry.lock": "", **TESTS},

@@ -14,7 +14,7 @@ from ralph.ecosystems.node.scripts import Script, calls, ci_calls
 from ralph.ecosystems.node.work import adds_to, role_of_call, without_fixing, works_in
 from ralph.ecosystems.node.workspace import dependencies, manifest, members, root_of, scripts
 from ralph.ecosystems.package import Role, Step
-from ralph.ecosystems.testfiles import is_test_file
+from ralph.ecosystems.testfiles import END_TO_END, is_test_file
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro")
 _GENERATES = re.compile(r"(prisma|nux[it]|astro|wrangler|next|react-router) (generate|prepare|sync|typegen)")
@@ -98,4 +98,5 @@ def _has_only_a_tsconfig(folder: Folder) -> bool:
 
 
 def _has_tests(folder: Folder) -> bool:
-    return any(path.endswith(SUFFIXES) and is_test_file(path) for path in folder.paths())
+    tests = (path for path in folder.paths() if path.endswith(SUFFIXES) and is_test_file(path))
+    return not all(map(END_TO_END.match, tests))

@@ -8,7 +8,7 @@ from ralph.ecosystems.commit_files import Folder, per_commit
 from ralph.ecosystems.node.scripts import Call, Script, calls
 from ralph.ecosystems.node.workspace import dependencies
 from ralph.ecosystems.package import Role
-from ralph.ecosystems.testfiles import is_test_path
+from ralph.ecosystems.testfiles import END_TO_END, is_test_path
 
 _PROGRAMS = {
     Role.TYPES: r"(vue-)?tsc|tsgo|svelte-check|(astro|ng) check|nux[it] typecheck",
@@ -74,18 +74,23 @@ def _does_work(call: Call) -> bool:
 
 
 def _has_lost_its_linter(call: Call) -> bool:
-    """Templates leave such scripts behind, and Next.js 16 has no `lint`."""
+    """Templates leave such scripts behind. Next.js 16 has no `lint`, and ESLint 9 reads no .eslintrc."""
     words = call.words or []
     if words[:1] != ["eslint"] and words[:2] != ["next", "lint"]:
         return False
-    declared = {
-        name: version
-        for folder in (*call.folder.parents, call.folder)
-        for name, version in dependencies(folder).items()
-    }
-    if words[0] == "next" and re.match(r"\D*(1[6-9]|[2-9]\d)\b", str(declared.get("next"))):
+    folders = [*call.folder.parents, call.folder]
+    declared = {name: version for folder in folders for name, version in dependencies(folder).items()}
+    if words[0] == "next" and _major(declared.get("next")) >= 16:
         return True
+    is_outdated = call.folder.matching(".eslintrc*") and not any(each.matching("eslint.config.*") for each in folders)
+    if words[0] == "eslint" and is_outdated and _major(declared.get("eslint")) >= 9:
+        return "ESLINT_USE_FLAT_CONFIG" not in call.folder.text("package.json")
     return bool(declared) and not any(re.search("eslint|react-scripts", name) for name in declared)
+
+
+def _major(version: object) -> int:
+    found = re.match(r"\D{0,2}(\d{1,4})", str(version))
+    return int(found[1]) if found else 0
 
 
 def _finds_no_tests(call: Call) -> bool:
@@ -95,7 +100,7 @@ def _finds_no_tests(call: Call) -> bool:
 
 def _lacks_tests(call: Call) -> bool:
     is_runner = (call.words or [""])[0] in ("vitest", "jest", "mocha")
-    return is_runner and not any(map(is_test_path, call.folder.paths()))
+    return is_runner and not any(is_test_path(path) and not END_TO_END.match(path) for path in call.folder.paths())
 
 
 @per_commit

@@ -10,6 +10,7 @@ from ralph.ecosystems.commands import is_named_as_no_check
 from ralph.ecosystems.commit_files import table
 from ralph.ecosystems.package import Role
 from ralph.ecosystems.python.project import Project
+from ralph.ecosystems.testfiles import END_TO_END
 from ralph.ecosystems.workflows import Command, ci_commands, ci_runs, ci_uses, recipes_run
 
 _CONFIGURATION = {
@@ -23,7 +24,6 @@ _CONFIGURATION = {
 NAMES = (*_CONFIGURATION, "pytest", "tox")
 # They write reports for CI, or hide failures.
 _FOR_CI = re.compile(r"--(cov|junit|output-format|html|fix|statistics|count|durations|no-cov).*|-v+|--verbose")
-_END_TO_END = re.compile(r"((?:.*?/)?(?:e2e|playwright))/")
 _WITH_A_VALUE = ("--cov-report", "--cov-config", "--cov-fail-under", "--junitxml", "--junit-xml", "--output-format")
 
 
@@ -89,12 +89,12 @@ def _test_runner(project: Project, may_use_tox: bool) -> Iterator[Tool]:
 def _has_tests_for_pytest(project: Project) -> bool:
     """They may go by other names, or be doctests."""
     if project.tests:
-        return not all(map(_END_TO_END.match, project.tests))
+        return not all(map(END_TO_END.match, project.tests))
     return bool(re.search("python_files|--doctest", project.configuration))
 
 
 def _end_to_end_folders(project: Project) -> list[str]:
-    return list(dict.fromkeys(found[1] for found in map(_END_TO_END.match, project.tests) if found))
+    return list(dict.fromkeys(found[1] for found in map(END_TO_END.match, project.tests) if found))
 
 
 def _relies_on_tox(project: Project) -> bool:

@@ -57,10 +57,14 @@ class Pip:
         return wanted + self._for_the_tests()
 
     def _for_the_tests(self) -> list[str]:
-        """What CI installs in one breath with pytest, such as its plugins."""
+        """What CI installs in one breath with pytest, such as its plugins, and one that its settings need."""
         lines = (words for words in _ci_pip_installs(self._project) if "pytest" in words)
         names = (word for words in lines for word in words if re.fullmatch(r"pytest-[\w-]+|httpx|hypothesis", word))
-        return list(dict.fromkeys(names))
+        settings = self._project.configuration + self._project.folder.text("conftest.py", "tests/conftest.py")
+        is_undeclared = re.search("asyncio_mode|pytest_asyncio", settings) and not self._project.depends_on(
+            "pytest-asyncio"
+        )
+        return list(dict.fromkeys([*names, *(["pytest-asyncio"] if is_undeclared else [])]))
 
 
 class Uv(Pip):
