@@ -129,5 +129,5 @@ def _explaining_failures() -> Iterator[None]:
     except ValueError as error:
         raise RalphError(
             "libtmux cannot read tmux's list of sessions, as happens when a folder's name has a line break. "
-            "Close the session in that folder, or use `ralph monitor` without tmux."
+            "Update libtmux, close the session in that folder, or use `ralph monitor` without tmux."
         ) from error

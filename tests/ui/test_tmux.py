@@ -126,11 +126,16 @@ def test_it_works_in_a_folder_with_an_odd_name(world, tmux, tmp_path):
     shows(tmux, panes(tmux)["loop"], "A landed")
 
 
-def test_a_session_that_libtmux_cannot_read_is_explained(world, tmux, tmp_path):
+def test_a_line_break_in_a_sessions_folder_is_explained_where_libtmux_cannot_read_it(world, tmux, tmp_path):
     (tmp_path / "two\nlines").mkdir()
     tmux("new-session", "-d", "-s", "other", "-c", str(tmp_path / "two\nlines"), "cat")
 
-    assert "line break" in world.project().start("-m", code=2)
+    output = world.project().start("-m", code=None)
+
+    if world.code:  # with an older libtmux
+        assert world.code == 2 and "line break" in output
+    else:
+        shows(tmux, panes(tmux)["loop"], "A landed")
 
 
 def test_a_closed_loop_pane_comes_back(world, tmux):
