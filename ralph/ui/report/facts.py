@@ -125,7 +125,7 @@ def _evidence(landed: Landing, history: StoryHistory, diffstats: dict[str, str])
         "Commit": f"{landed.commit[:12]} ({diffstats.get(landed.commit, 'no longer in the repository')})",
         "Checks": checks,
         "Failed": failed,
-        "Gap": some(landed.uncovered, 10, "; "),
+        "Uncovered": some(landed.uncovered, 10, "; "),
         "Unverified": "; ".join(landed.unverified),
         "Review": review,
         "Conflict": unmerged,
