@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from ralph.files import delete, make_private, open_private
@@ -113,10 +113,10 @@ class Pruner:
             self._room += size
 
 
-def latest_pictures(folder: Path, names: Sequence[str]) -> list[Path]:
-    """Of the last of these attempts that left any. Earlier ones show work that has changed since."""
-    taken = (sorted((folder / (name + PICTURES)).glob("*")) for name in reversed(names))
-    return next(filter(None, taken), [])
+def pictures_by_attempt(folder: Path) -> dict[str, list[Path]]:
+    """By the name of its log, for those that have any."""
+    taken = {path.stem: sorted(path.glob("*")) for path in folder.glob(f"*{PICTURES}")}
+    return {name: pictures for name, pictures in taken.items() if pictures}
 
 
 def tail(path: Path, size: int) -> list[str]:

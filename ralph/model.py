@@ -4,10 +4,12 @@ import json
 import os
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from ralph.redaction import mask
 
+Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Prose = Annotated[str, AfterValidator(lambda text: mask(text))]
 """Words of an agent, a command or a person, as against a name that Ralph must find again. It holds no secret."""
 

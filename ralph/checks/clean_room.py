@@ -129,8 +129,7 @@ class CleanRoom:
     def run(self, check: Check, argv: Sequence[str] = (), watch: LeftoverWatch | None = None) -> Result:
         """Inside the wall. `argv` takes the place of `sh -c COMMAND`."""
         argv = argv or ["sh", "-c", check.command]
-        wall = self.worktree.wall
-        result = self._run(check, wall.around(argv) if wall else argv, self.env() | {"CI": "true"}, watch)
+        result = self._run(check, self.worktree.confined(argv), self.env() | {"CI": "true"}, watch)
         return self._with_advice(result)
 
     def env(self) -> dict[str, str]:

@@ -98,6 +98,10 @@ class Results(Model):
     """Whether a commit would run any, once setup has run."""
 
     @property
+    def in_order(self) -> list[Result]:
+        return self.setup + self.checks
+
+    @property
     def setup_failure(self) -> Result | None:
         """A command whose manifest no story has written yet is no failure."""
         return next((result for result in self.setup if result.failed), None)
@@ -140,9 +144,10 @@ class Excerpt:
 
 
 def conclude(command: str, exit_code: int, excerpt: Excerpt, folder: Path) -> Conclusion:
-    if ecosystems.how_to_install(_missing_program(exit_code, excerpt.text())):
+    output = excerpt.text()
+    if ecosystems.how_to_install(_missing_program(exit_code, output)):
         return Conclusion.FAILED  # no story can bring that
-    if _had_nothing_to_run(command, exit_code, excerpt.text(), folder) and not excerpt.ran_tests:
+    if _had_nothing_to_run(command, exit_code, output, folder) and not excerpt.ran_tests:
         return Conclusion.ABSENT
     return Conclusion.FAILED if exit_code else Conclusion.PASSED
 

@@ -4,15 +4,15 @@ import contextlib
 import re
 import socket
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import ConfigDict, Field, StringConstraints
+from pydantic import ConfigDict
 
 from ralph.checks.results import Excerpt
+from ralph.git.worktree import Worktree
 from ralph.logs import CappedFile
-from ralph.model import Model
+from ralph.model import Amount, Model, Text
 from ralph.process.shell import Shell
 from ralph.process.supervisor import GRACE_SECONDS
 from ralph.process.worker import Worker
@@ -34,17 +34,15 @@ wait $! && sleep 999999999
 """
 _LOCAL_ADDRESS = re.compile(r"http://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d{2,5})")
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
-
 
 class Service(Model):
     model_config = ConfigDict(extra="forbid")
 
-    run: Line
-    ready: Line | None = None
+    run: Text
+    ready: Text | None = None
     """An address that answers, or a command that succeeds. Without one, the port must accept a connection."""
-    stop: Line | None = None
-    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 60
+    stop: Text | None = None
+    timeout: Amount = 60
     """Seconds that it may take to be ready."""
 
     def argv(self) -> list[str]:
@@ -77,9 +75,9 @@ class ServiceProcess:
         self._shell: Shell | None = None
         self._thread: threading.Thread | None = None
 
-    def start(self, confined: Callable[[Sequence[str]], Sequence[str]], folder: Path, env: Mapping[str, str]) -> None:
+    def start(self, worktree: Worktree, env: Mapping[str, str]) -> None:
         self._shell = shell = Shell(f"{self._worker.shell.marker.removesuffix(':')}-{self.name}:")
-        arguments = (shell, confined(self.service.argv()), folder, env)
+        arguments = (shell, worktree.confined(self.service.argv()), worktree.path, env)
         self._thread = threading.Thread(target=self._run, args=arguments, daemon=True)
         self._thread.start()
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from string import Template
 
 from ralph.checks.probes import accepts, serves_a_page, why_no_answer
@@ -76,7 +76,7 @@ class Services:
     def _start(self, process: ServiceProcess, env: dict[str, str]) -> Result:
         service = process.service
         self._worker.log.note(f"$ {service.run}")
-        process.start(self._confined, self._worktree.path, env)
+        process.start(self._worktree, env)
         deadline = time.monotonic() + service.timeout
         while (why := self._why_not_ready(process, env)) and process.exit_code is None and time.monotonic() < deadline:
             if self._worker.stop():
@@ -130,14 +130,10 @@ class Services:
 
     def _why_it_fails(self, command: str, env: dict[str, str], seconds: float) -> str:
         excerpt = Excerpt()
-        argv = self._confined(["sh", "-c", command])
+        argv = self._worktree.confined(["sh", "-c", command])
         shell = self._worker.shell
         ended = shell.run(argv, self._worktree.path, env, excerpt.add, seconds=seconds, stop=self._worker.stop)
         return f"`{command}` still fails: {excerpt.text()[-200:] or f'exit {ended.code}'}" if ended.code else ""
-
-    def _confined(self, argv: Sequence[str]) -> Sequence[str]:
-        wall = self._worktree.wall
-        return wall.around(argv) if wall else argv
 
 
 def _result(process: ServiceProcess, conclusion: Conclusion, exit_code: int, output: str) -> Result:

@@ -21,7 +21,7 @@ def judge(results: Results, required: RequiredChecks, story_checks: Sequence[str
     """A story's own checks must pass, even where the project may fail the same command."""
     faults = (
         result
-        for result in results.setup + results.checks
+        for result in results.in_order
         if required.is_fault(result) or (result.command in story_checks and not result.passed)
     )
     if fault := next(faults, None):

@@ -152,7 +152,7 @@ def _checks(repository: Repository, chosen: Settings, wall: Wall | None, plan: P
             yield Finding(Level.WARNING if may_fail else Level.FAULT, "checks", _failure(result, "checks"))
         else:
             yield Finding(Level.OK, "checks", f"`{result.command}`: {result.conclusion}")
-    if any(result.failed for result in (*results.setup, *results.checks)):
+    if any(result.failed for result in results.in_order):
         for cause in likely_causes(repository, specs.detection(tip)):
             yield Finding(Level.WARNING, "checkout", cause)
 

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import shutil
 import weakref
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from ralph.ecosystems import BY_NAME
 from ralph.ecosystems.base import Check, Kind
 from ralph.ecosystems.commit_files import CommitFiles
 from ralph.ecosystems.discovery import find_packages, folders_with_a_manifest, is_aside
-from ralph.ecosystems.package import Package, Role, Step
+from ralph.ecosystems.package import Package, Role, Step, names_folder
 from ralph.process.command_line import placed_commands
 
 FRONT_ENDS = ("web", "frontend", "client", "ui", "app")
@@ -110,5 +109,4 @@ def _is_on(path: str | None, program: str) -> bool:
 
 
 def _is_named(package: Package, lines: Sequence[str]) -> bool:
-    pattern = rf"(?<![\w-]){re.escape(package.folder)}(?![\w-])"
-    return not package.folder or any(re.search(pattern, line) for line in lines)
+    return not package.folder or any(names_folder(line, package.folder) for line in lines)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ralph.ecosystems import ECOSYSTEMS, LANGUAGES
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import CommitFiles, Folder, is_inside, per_commit
-from ralph.ecosystems.package import Package, Role
+from ralph.ecosystems.package import Package, Role, names_folder
 from ralph.ecosystems.task_runners import TASK_RUNNERS, TaskRunner
 
 _NOT_THE_PRODUCT = re.compile(
@@ -95,5 +95,4 @@ def _runs(package: Package, command: str) -> bool:
 
 
 def _names(text: str, folder: Folder, package: Package) -> bool:
-    way = folder.way_to(folder.files.top.at(package.folder))
-    return bool(re.search(rf"(?<![\w-]){re.escape(way)}(?![\w-])", text))
+    return names_folder(text, folder.way_to(folder.files.top.at(package.folder)))

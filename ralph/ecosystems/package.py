@@ -1,5 +1,6 @@
 """A package, and the commands that prepare and check it."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -64,6 +65,10 @@ class Package:
 def in_folder(folder: str, command: str) -> str:
     way = f"./{folder}" if folder.startswith("-") else folder
     return f"cd {shlex.quote(way)} && {command}" if folder else command
+
+
+def names_folder(text: str, folder: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(folder)}(?![\w-])", text))
 
 
 def shown(folder: str) -> str:

@@ -1,7 +1,7 @@
 """What a repository's CI runs. It is evidence of which commands matter, and is never run as it stands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ralph.ecosystems.commands import bare
@@ -41,18 +41,21 @@ def ci_commands(top: Folder) -> list[Command]:
 
 def ci_runs(folder: Folder, *start: str) -> list[Command]:
     """The commands in this folder that begin with these words."""
-    here = (command for command in ci_commands(folder.files.top) if command.folder == folder)
-    return [command for command in here if tuple(command.words[: len(start)]) == start]
+    return _select(ci_commands(folder.files.top), folder, start)
 
 
 def recipes_run(folder: Folder, *start: str) -> list[Command]:
     """The same for what developers type: `make test`, `just install` and the like."""
     commands = (command for runner in TASK_RUNNERS for command in _of_recipes("", folder, [runner.name, *_USUAL]))
-    return [command for command in commands if command.folder == folder and tuple(command.words[: len(start)]) == start]
+    return _select(commands, folder, start)
 
 
 def ci_uses(folder: Folder, action: str) -> list[Command]:
     return [command for command in ci_runs(folder, ACTION) if action in command.words[1]]
+
+
+def _select(commands: Iterable[Command], folder: Folder, start: tuple[str, ...]) -> list[Command]:
+    return [command for command in commands if command.folder == folder and tuple(command.words[: len(start)]) == start]
 
 
 def _of_github(top: Folder, name: str) -> Iterator[Command]:

@@ -54,6 +54,10 @@ class Worktree:
         self._common_dir = common_dir
         self._config = config
 
+    def confined(self, argv: Sequence[str]) -> Sequence[str]:
+        """Inside its wall, if it has one."""
+        return self.wall.around(argv) if self.wall else argv
+
     def checkout(self, commit: str) -> None:
         """Writes every file anew, so that nothing of an earlier use can remain."""
         self.clear()

@@ -70,9 +70,9 @@ def what_is_lacking(settings: Settings) -> str:
     """As far as can be told without running anything."""
     if settings.allow_hosts:
         return "With allow_hosts, the agent's own sandbox keeps it from a browser."
-    if os.environ.get("CHROME_PATH") and not _chromes():
-        return f"CHROME_PATH is {os.environ['CHROME_PATH']}, which is no program. Correct it."
     if not _chromes():
+        if named := os.environ.get("CHROME_PATH"):
+            return f"CHROME_PATH is {named}, which is no program. Correct it."
         return "Install Chrome or Chromium (`sudo apt install chromium`), or name it in CHROME_PATH."
     if not (shutil.which(COMMAND) or shutil.which("npm")):
         return f"Playwright, which drives it, needs npm. {how_to_install('npm')}."

@@ -45,7 +45,7 @@ class Checker:
         """Another round or an agent may hold a port that a check needs, and that is no story's fault."""
         results = await self._run_once(spec, worker)
         for pause in PORT_PAUSES if self._settings.jobs > 1 else ():
-            failures = (result for result in results.setup + results.checks if result.command not in spec.may_fail)
+            failures = (result for result in results.in_order if result.command not in spec.may_fail)
             blocked = next((result for result in failures if result.found_its_port_taken), None)
             if not blocked:
                 break
@@ -57,13 +57,13 @@ class Checker:
     async def run_twice_at_once(self, spec: CheckSpec, worker: Worker, other: Worker) -> Results:
         """Finds out whether rounds can run side by side, and returns the results of one that nothing disturbed."""
         both = await asyncio.to_thread(check_side_by_side, spec, worker, other)
-        first, second = (results.setup + results.checks for results in both)
+        first, second = (results.in_order for results in both)
         failures = [result for result in first + second if result.failed]
         agree = [result.conclusion for result in first] == [result.conclusion for result in second]
         if agree and all(result.kind == Kind.LINT for result in failures):
             return both[0]
         alone = await self._run_once(spec, worker)
-        sound = [result.command for result in alone.setup + alone.checks if not result.failed]
+        sound = [result.command for result in alone.in_order if not result.failed]
         if clash := next((result for result in failures if result.command in sound), None):
             self._go_one_at_a_time(f"`{one_line(clash.command, 120)}` fails when it runs twice at once")
         return alone

@@ -18,7 +18,7 @@ class Refusals:
 
     def require_mendable(self, results: Results) -> None:
         """Also for a check that may fail, since no story could open the wall or put a tool on this machine."""
-        for result in (*results.setup, *results.checks):
+        for result in results.in_order:
             if result.opened_by:
                 raise RalphError(
                     f"Before any story has begun, {result.summary}.\n{result.output}\n"

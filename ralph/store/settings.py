@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from ralph.checks.service import Service
 from ralph.errors import RalphError, did_you_mean
-from ralph.model import Model
+from ralph.model import Amount, Model, Text
 from ralph.store import config
 
 
@@ -21,11 +21,9 @@ def _as_list(value: Any) -> Any:
     return json.loads(value) if "".join(value.split())[:2] in ('["', "[]") else [value]
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 Count = Annotated[int, Field(ge=1)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Settings(Model):

@@ -96,7 +96,7 @@ class _Search:
             failure = results.setup_failure
             if failure and (failure.service or failure.command not in recipe.setup):
                 raise RalphError(f"No check can be tried, since {failure.summary}.\n{failure.output}\nMend that first.")
-            for result in results.setup + results.checks:
+            for result in results.in_order:
                 if not (result.passed or result.service):
                     self._drop(recipe, result)
             if not failure:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from ralph.git.command import Git
-from ralph.logs import latest_pictures
+from ralph.logs import pictures_by_attempt
 from ralph.store.events import Landing, RunStatus
 from ralph.store.history import StoryHistory
 from ralph.store.state import State
@@ -61,6 +61,7 @@ def gather(view: View) -> Report:
     state = view.state
     diffstats = _diffstats(Git(view.project.root), [story.commit for story in status.stories if story.commit])
     commands = {need.story: need.command for need in status.needs_you}
+    taken = pictures_by_attempt(view.project.logs)
     sections: dict[Section, list[Line]] = {section: [] for section in Section}
     for story in status.stories:
         history = state.histories[story.id]
@@ -73,7 +74,8 @@ def gather(view: View) -> Report:
         else:
             section = Section.NEEDS_YOU if story.id in commands else Section.NOT_DONE
             evidence = {"Why": story.reason, "Work": story.work_ref, "Next": commands.get(story.id)}
-        pictures = latest_pictures(view.project.logs, history.logs)
+        # An earlier attempt's show work that has changed since.
+        pictures = next((taken[name] for name in reversed(history.logs) if name in taken), [])
         if pictures:
             names = some((picture.name for picture in pictures), 10)
             evidence["Pictures"] = f"{names} in {view.project.shown(pictures[0].parent)}"
