@@ -14,7 +14,7 @@ SYSTEM_TESTS := tests/run/test_git.py tests/run/test_git_trouble.py tests/run/te
 demo: $(INSTALLED)
 	@$(BIN)/ralph demo
 
-test: $(DEVELOPING) .cache/agents/claude .cache/web
+test: $(DEVELOPING) .cache/agents/claude .cache/web .cache/runners
 	$(BIN)/pytest -q -n 4 -m "not other_agents"
 
 test-agents: $(DEVELOPING) $(addprefix .cache/agents/,codex gemini opencode)
@@ -69,6 +69,7 @@ $(NEWEST)/.installed: pyproject.toml
 .cache/agents/gemini: PACKAGES = @google/gemini-cli@0.72.0
 .cache/agents/opencode: PACKAGES = opencode-ai@1.19.5
 .cache/web: PACKAGES = @playwright/cli@0.1.22 vite@6 @commitlint/cli@19 @commitlint/config-conventional@19
+.cache/runners: PACKAGES = jest@29 vitest@3 mocha@10
 .cache/peers: PACKAGES = ralph-tui@0.11.0 ralphy-cli@4.7.2 bun@1.5.0
 
 .cache/%:

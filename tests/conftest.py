@@ -1,3 +1,4 @@
+import contextlib
 import ctypes
 import functools
 import os
@@ -8,6 +9,9 @@ import tempfile
 import pytest
 from hypothesis import settings
 
+from ralph.logs import Log
+from ralph.process.shell import Shell
+from ralph.process.worker import Worker
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, max_examples=80, deadline=None, database=None)
@@ -50,6 +54,12 @@ def inside(world, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(world.repo)
     return world
+
+
+@pytest.fixture
+def worker(inside):
+    with contextlib.closing(Shell(str(inside.folder))) as shell, Log(inside.folder, "log", 1, print) as log:
+        yield Worker(0, inside.folder / "the worktrees/agent", shell, log)
 
 
 @pytest.fixture

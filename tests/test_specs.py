@@ -1,45 +1,21 @@
 """`build` and `check` need nothing but a spec and a worker, and specs and results are plain data."""
 
-import contextlib
-
-import pytest
-
 from ralph.agents.base import Mode, Request
 from ralph.build.agent_worktree import Work
 from ralph.build.build import BuildSpec, build
 from ralph.build.call import CallSpec
 from ralph.build.commit_rules import CommitRules
 from ralph.checks.check import CheckSpec, check
-from ralph.checks.clean_room import RoomSpec
 from ralph.checks.results import Results
 from ralph.ecosystems.base import Check, Kind
-from ralph.git.command import Git
-from ralph.git.repository import Repository
-from ralph.logs import Log
-from ralph.process.shell import Shell
-from ralph.process.worker import Worker
-from ralph.run.walls import build_wall
-from ralph.store.settings import Settings
+from tests.support import workers
 from tests.support.world import COMPLETE, act, limit
 
 AWKWARD = "é \ud83d"
 
 
-@pytest.fixture
-def worker(inside):
-    with contextlib.closing(Shell(str(inside.folder))) as shell, Log(inside.folder, "log", 1, print) as log:
-        yield Worker(0, inside.folder / "worktrees/agent", shell, log)
-
-
 def room(world):
-    return RoomSpec(
-        repository=world.repo,
-        common_dir=world.repo / ".git",
-        wall=build_wall(Repository(Git(world.repo)), Settings(writable=[str(world.notes)])),
-        commit=world.git("rev-parse", "HEAD"),
-        setup=["echo set up > made"],
-        variables={"RALPH_STORY_ID": "A"},
-    )
+    return workers.room(world, setup=["echo set up > made"], variables={"RALPH_STORY_ID": "A"})
 
 
 def build_spec(world):

@@ -22,6 +22,10 @@ class CheckSpec(Model):
     checks: list[Check]
     may_fail: list[str] = []
     """The round goes on after these have failed. Any other failure ends it."""
+    only: dict[str, list[str]] = {}
+    """By runner, the tests to run, where that is not all."""
+    keeps_going: bool = False
+    """Whether a test file that cannot be loaded lets the others run."""
 
 
 def check(spec: CheckSpec, worker: Worker) -> Results:
@@ -82,8 +86,10 @@ class _Round:
         return results
 
     def _run(self, check: Check) -> Result:
-        result = self._room.run(check)
-        outcome = f"`{result.lacks}` is not installed" if result.lacks else result.conclusion
+        result = self._room.run_by_test(check, self._spec.only, self._spec.keeps_going)
+        outcome = f"`{result.lacks}` is not installed" if result.lacks else str(result.conclusion)
+        if result.tests:
+            outcome += f" ({result.tests.tally})"
         self._log.say(f"Check `{one_line(check.command)}`: {outcome}")
         return result
 

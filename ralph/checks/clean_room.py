@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ralph.checks.artifacts import keep_pictures, pictures_in
@@ -10,11 +10,14 @@ from ralph.checks.browser import Browser
 from ralph.checks.included import copy_included
 from ralph.checks.leftovers import LeftoverWatch
 from ralph.checks.links import without_links_out
+from ralph.checks.named_tests import Listener
 from ralph.checks.results import TIMED_OUT, Conclusion, Excerpt, Result, Results, conclude
 from ralph.checks.service import Service
 from ralph.checks.services import Services
 from ralph.ecosystems import ECOSYSTEMS
-from ralph.ecosystems.base import Check, Kind, Places
+from ralph.ecosystems.base import Check, Kind
+from ralph.ecosystems.places import Places
+from ralph.ecosystems.reporting import CheckRun
 from ralph.errors import Cancelled
 from ralph.files import delete
 from ralph.git.command import NO_HOOKS, Git, GitError, options
@@ -132,6 +135,14 @@ class CleanRoom:
         result = self._run(check, self.worktree.confined(argv), self.env() | {"CI": "true"}, watch)
         return self._with_advice(result)
 
+    def run_by_test(self, check: Check, only: Mapping[str, Sequence[str]], keeps_going: bool) -> Result:
+        """As `run`, and the result names the tests. `CheckRun` explains the other two."""
+        env = self.env() | {"CI": "true"}
+        run = CheckRun(check.command, env, self._places, self.worktree.cache / "reports", only, keeps_going)
+        listener = Listener(run)
+        result = self._run(check, self.worktree.confined(["sh", "-c", run.command]), run.env, hear=listener.read)
+        return self._with_advice(result).model_copy(update={"tests": listener.tests()})
+
     def env(self) -> dict[str, str]:
         """The user's, turned away from the user's checkout."""
         places = self._places
@@ -162,7 +173,12 @@ class CleanRoom:
         return self._run(Check(command=UPDATE_SUBMODULES, kind=Kind.SETUP), argv, env)
 
     def _run(
-        self, check: Check, argv: Sequence[str], env: dict[str, str], watch: LeftoverWatch | None = None
+        self,
+        check: Check,
+        argv: Sequence[str],
+        env: dict[str, str],
+        watch: LeftoverWatch | None = None,
+        hear: Callable[[str], None] = lambda _: None,
     ) -> Result:
         log = self._worker.log
         excerpt = Excerpt()
@@ -170,7 +186,9 @@ class CleanRoom:
 
         def read(line: bytes) -> None:
             if not (watch and watch.takes(line)):
-                log.note(f"  {excerpt.add(line)}")
+                text = excerpt.add(line)
+                log.note(f"  {text}")
+                hear(text)
 
         def is_over() -> bool:
             return self._worker.stop() or bool(watch and watch.has_looked)

@@ -6,11 +6,12 @@ from enum import StrEnum
 from pathlib import Path
 
 from ralph import ecosystems
+from ralph.checks.named_tests import NamedTests
 from ralph.ecosystems.base import Check
 from ralph.model import Model
 from ralph.process.command_line import placed_commands
 from ralph.redaction import mask_bytes
-from ralph.text import fenced, last_that_fit, one_line, printable
+from ralph.text import fenced, last_that_fit, one_line, printable, some
 
 EXCERPT_BYTES = 3000
 TIMED_OUT = 124  # as timeout(1) has it
@@ -49,6 +50,7 @@ class Result(Check):
     service: str = ""
     """Its name, if the command is a service's."""
     left_running: list[str] = []
+    tests: NamedTests = NamedTests()
 
     @property
     def passed(self) -> bool:
@@ -74,7 +76,8 @@ class Result(Check):
         if self.lacks:
             return f"`{one_line(self.command, 120)}` cannot run, since `{self.lacks}` is not installed"
         what = "found nothing to run" if self.conclusion == Conclusion.ABSENT else f"failed (exit {self.exit_code})"
-        return f"`{one_line(self.command, 120)}` {what}{self.wall_note}"
+        tests = f" in {some(self.tests.failed, 2)}" if self.failed and self.tests.failed else ""
+        return f"`{one_line(self.command, 120)}` {what}{tests}{self.wall_note}"
 
     @property
     def wall_note(self) -> str:
@@ -86,6 +89,8 @@ class Result(Check):
 
     @property
     def explanation(self) -> str:
+        if any(failure.message for failure in self.tests.failed.values()):
+            return f"{self.summary}:\n\n{self.tests.explanation}"
         return f"{self.summary}:\n\n{fenced(self.output or '(no output)')}"
 
 

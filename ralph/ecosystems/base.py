@@ -1,14 +1,14 @@
 """The protocol: what Ralph asks of a language."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from ralph.ecosystems.commit_files import Folder
 from ralph.ecosystems.package import Package, Step
+from ralph.ecosystems.places import Places
+from ralph.ecosystems.reporting import Reporter
 from ralph.model import Model
-from ralph.process.wall.wall import Wall
 
 
 class Kind(StrEnum):
@@ -27,27 +27,6 @@ class Kind(StrEnum):
 class Check(Model):
     command: str
     kind: Kind
-
-
-@dataclass(frozen=True)
-class Places:
-    worktree: Path
-    checkout: Path
-    """The user's own."""
-    cache: Path
-    """The worktree's, which outlasts its files."""
-    wall: Wall | None = None
-    packages: Sequence[str] = ()
-    """Their folders."""
-
-    def holds(self, name: str) -> bool:
-        """Whether the top or a package has this file."""
-        return any((self.worktree / folder / name).exists() for folder in ("", *self.packages))
-
-    def in_worktree(self, entry: str) -> str | None:
-        """The counterpart of a path in the user's checkout."""
-        path = Path(entry)
-        return str(self.worktree / path.relative_to(self.checkout)) if path.is_relative_to(self.checkout) else None
 
 
 class Ecosystem:
@@ -73,6 +52,7 @@ class Ecosystem:
     """By program, where it keeps downloads outside ~/.cache. A path starts with a variable or with `~`."""
     cache_files: Sequence[str] = ()
     """Locks and older places, which are opened only if they exist."""
+    reporters: Sequence[type[Reporter]] = ()
 
     def package(self, folder: Folder) -> Package | None:
         """For a folder with one of its manifests. None where that makes no package of its own."""

@@ -3,9 +3,10 @@
 import re
 import shlex
 
-from ralph.ecosystems.base import Ecosystem, Places
+from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder
 from ralph.ecosystems.package import Package, Role
+from ralph.ecosystems.places import Places
 
 _SOLUTIONS = ("*.sln", "*.slnx")
 _PROJECTS = ("*.csproj", "*.fsproj")

@@ -1,11 +1,16 @@
 """Java and Kotlin, with Maven or Gradle."""
 
+import os
 import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder
 from ralph.ecosystems.package import Package, Role
+from ralph.ecosystems.reporting import Case, Reporter, junit_cases
 from ralph.ecosystems.workflows import ci_runs
+from ralph.files import signature
 
 _GRADLE_FILES = ("settings.gradle*", "build.gradle*")
 _GRADLE_LINTERS = re.compile(r"lint(Debug)?|detekt|(ktlint|spotless|ktfmt)Check|checkstyleMain")
@@ -14,6 +19,32 @@ _GRADLE_CACHES = tuple(
     for home in ("~/.gradle", "$GRADLE_USER_HOME")
     for name in ("caches", "wrapper", "native", "daemon", "jdks", "notifications", "workers", ".tmp")
 )
+_BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
+_REPORT = re.compile(r".*/((surefire|failsafe)-reports|test-results(/[^/]+)?)/TEST-[^/]*\.xml")
+
+
+class JvmTests(Reporter):
+    """Maven and Gradle write JUnit XML unasked."""
+
+    runner = "jvm"
+
+    def prepare(self) -> None:
+        self._before = {path: signature(path) for path in self._reports()}
+        program, *arguments = self.run.last_words() or [""]
+        classes = sorted({selector.partition("::")[0] for selector in self.only})
+        if classes and program in ("mvn", "mvnw"):
+            self.run.append([f"-Dtest={','.join(classes)}", "-Dsurefire.failIfNoSpecifiedTests=false"])
+        elif classes and program in ("gradle", "gradlew") and arguments[-1:] == ["test"]:
+            self.run.append(word for name in classes for word in ("--tests", name))
+
+    def cases(self) -> Iterable[Case]:
+        return junit_cases(path for path in self._reports() if signature(path) != self._before.get(path))
+
+    def _reports(self) -> Iterator[Path]:
+        places = self.run.places
+        for folder, below, names in os.walk(places.worktree) if places.holds(*_BUILD_FILES) else ():
+            below[:] = set(below) - {".git", "node_modules", "src", "classes"}
+            yield from (Path(folder, name) for name in names if _REPORT.fullmatch(f"{folder}/{name}"))
 
 
 class Jvm(Ecosystem):
@@ -31,6 +62,7 @@ class Jvm(Ecosystem):
         "mvnw": ("~/.m2/repository", "~/.m2/wrapper"),
         **dict.fromkeys(("gradle", "gradlew"), _GRADLE_CACHES),
     }
+    reporters = (JvmTests,)
 
     def package(self, folder: Folder) -> Package | None:
         """A module is part of the build above it."""

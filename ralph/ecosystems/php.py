@@ -1,15 +1,44 @@
 """PHP, with Composer, and Laravel."""
 
+import os
+import re
 import shlex
+import shutil
+from collections.abc import Iterable
 
+from ralph import files
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commands import cannot_run_unattended, is_idle, role_of
 from ralph.ecosystems.commit_files import Folder, strings, table
 from ralph.ecosystems.package import Package, Role, in_folder
+from ralph.ecosystems.reporting import Case, Reporter, junit_cases
 from ralph.ecosystems.workflows import ci_runs
 
 _KEY = "{ test -f .env || { cp .env.example .env && php artisan key:generate --no-interaction; }; }"
 _DATABASE = "database/database.sqlite"
+
+
+class PhpUnit(Reporter):
+    """It takes no options from a variable, so templates/reporters/prepend.php gives them."""
+
+    runner = "phpunit"
+
+    def prepare(self) -> None:
+        run = self.run
+        if not (run.places.holds("composer.json", "phpunit.xml", "phpunit.xml.dist") or "phpunit" in run.command):
+            return
+        folder = run.reports / "php"
+        folder.mkdir()
+        script = shutil.copy(files.TEMPLATES / "reporters/prepend.php", folder)
+        (folder / "ralph.ini").write_bytes(os.fsencode(f'auto_prepend_file = "{script}"\n'))
+        if self.only:
+            methods = (re.sub(r" with data set.*", "", name).rpartition("::")[2] for name in self.only)
+            (folder / "only").write_text(f"/{'|'.join(map(re.escape, methods))}/", errors="replace")
+        # An empty entry stands for PHP's own folder.
+        run.env["PHP_INI_SCAN_DIR"] = f"{run.env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{folder}"
+
+    def cases(self) -> Iterable[Case]:
+        return junit_cases(self.run.reports.glob("php/*.xml"))
 
 
 class Php(Ecosystem):
@@ -21,6 +50,7 @@ class Php(Ecosystem):
     installed = {"vendor": ("autoload.php",)}
     caches = {"composer": ("$COMPOSER_CACHE_DIR", "$COMPOSER_HOME/cache")}
     cache_files = ("~/.composer/cache",)
+    reporters = (PhpUnit,)
 
     def package(self, folder: Folder) -> Package:
         package = Package(folder.path, "composer")

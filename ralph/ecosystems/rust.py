@@ -4,13 +4,45 @@ import re
 import shlex
 from fnmatch import fnmatchcase
 
-from ralph.ecosystems.base import Ecosystem, Places
+from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder, is_inside, strings, table
 from ralph.ecosystems.package import Package, Role
+from ralph.ecosystems.places import Places
+from ralph.ecosystems.reporting import Case, Reporter, Status
 from ralph.ecosystems.workflows import ci_runs
 from ralph.files import delete
 
 _PATH = re.compile(r"""\bpath\s*=\s*["']([^"']+)""")
+_BINARY = re.compile(r" +(?:Running .*[/(]([\w-]+)-[0-9a-f]{16}\)?|Doc-tests (\S+))$")
+_TEST_ENDED = re.compile(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)")
+_EXPLAINED = re.compile(r"---- (.+) stdout ----")
+_STATUSES = {"ok": Status.PASSED, "FAILED": Status.FAILED, "ignored": Status.SKIPPED}
+
+
+class CargoTest(Reporter):
+    runner = "cargo"
+
+    def prepare(self) -> None:
+        self._binary = ""
+        self._by_name: dict[str, Case] = {}
+        self._explained: Case | None = None
+        words = self.run.last_words()
+        if self.only and words[:2] == ["cargo", "test"]:
+            self.run.append(self.only if "--" in words else ["--", *self.only])
+
+    def read(self, line: str) -> None:
+        if binary := _BINARY.match(line):
+            self._binary = binary[1] or binary[2]
+        elif self._binary and (ended := _TEST_ENDED.match(line)):
+            name = re.sub(r" \(line \d+\)", "", ended[1])  # an example's line moves with every edit above it
+            self.heard.append(Case(f"{self._binary}::{name}", _STATUSES[ended[2]], "" if " " in name else name))
+            self._by_name[ended[1]] = self.heard[-1]
+        elif explained := _EXPLAINED.fullmatch(line):
+            self._explained = self._by_name.get(explained[1])
+        elif line in ("failures:", "successes:"):
+            self._explained = None
+        elif self._explained and line:
+            self._explained.tell(line)
 
 
 class Rust(Ecosystem):
@@ -29,6 +61,7 @@ class Rust(Ecosystem):
     cache_files = tuple(
         f"{home}/{name}" for home in ("~/.cargo", "$CARGO_HOME") for name in (".package-cache", ".package-cache-mutate")
     )
+    reporters = (CargoTest,)
 
     def package(self, folder: Folder) -> Package | None:
         package = Package(folder.path, "cargo")

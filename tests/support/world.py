@@ -17,6 +17,7 @@ import pytest
 
 SUPPORT = Path(__file__).parent
 WEB_TOOLS = SUPPORT.parents[1] / ".cache/web/node_modules"
+TEST_RUNNERS = SUPPORT.parents[1] / ".cache/runners/node_modules"
 RALPH = [sys.executable, "-P", "-m", "ralph"]
 WORK = 'mkdir -p work && echo done > "work/$RALPH_STORY_ID.txt"'
 BROKEN = 'mkdir -p work && echo BROKEN > "work/$RALPH_STORY_ID.txt"'
@@ -151,8 +152,9 @@ class World:
     def with_node(self, *programs):
         """Node.js wherever this machine has it, offline, and these programs of those that `make test` installs."""
         for name in ("node", "npm", "npx", *programs):
-            found = WEB_TOOLS / ".bin" / name if name in programs else shutil.which(name)
-            need(found and os.path.exists(found), name)
+            installed = os.pathsep.join(str(folder / ".bin") for folder in (WEB_TOOLS, TEST_RUNNERS))
+            found = shutil.which(name, path=installed if name in programs else None)
+            need(found, name)
             (self.folder / "bin" / name).unlink(missing_ok=True)
             (self.folder / "bin" / name).symlink_to(found)
         self.env |= {"npm_config_offline": "true", "npm_config_audit": "false", "npm_config_update_notifier": "false"}

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from ralph.ecosystems.base import Ecosystem, Places
+from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder
 from ralph.ecosystems.node import checks, environment, workspace
 from ralph.ecosystems.node.environment import PNPM_HOME
+from ralph.ecosystems.node.reporters import Jest, NodeTest
 from ralph.ecosystems.node.scripts import Script, calls
 from ralph.ecosystems.package import Package, in_folder
+from ralph.ecosystems.places import Places
 
 _TAKE_A_PORT = (
     *("vite", "next", "nuxt", "nuxi", "astro", "ng", "remix", "react-router", "gatsby", "webpack"),
@@ -41,6 +43,7 @@ class Node(Ecosystem):
         "yarn": ("~/.yarn/berry", "$YARN_CACHE_FOLDER", "$YARN_GLOBAL_FOLDER"),
         "bun": ("~/.bun/install/cache", "$BUN_INSTALL/install/cache", "$BUN_INSTALL_CACHE_DIR"),
     }
+    reporters = (Jest, NodeTest)
 
     def package(self, folder: Folder) -> Package | None:
         declares = workspace.scripts(folder) or workspace.dependencies(folder) or workspace.members(folder)

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from ralph.ecosystems.base import Places
+from ralph.ecosystems.places import Places
 from ralph.files import delete, read_if_there
 from ralph.process.wall.rules import Access
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from ralph.ecosystems.base import Ecosystem, Places
+from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder, strings, table
 from ralph.ecosystems.package import Package, Role, Step, in_folder
+from ralph.ecosystems.places import Places
 from ralph.ecosystems.python import checkers, environment
 from ralph.ecosystems.python.installers import Pip, installer
 from ralph.ecosystems.python.project import MANIFESTS, Project, project_in
+from ralph.ecosystems.python.reporters import Pytest, Unittest
 
 
 class Python(Ecosystem):
@@ -32,6 +34,7 @@ class Python(Ecosystem):
         "uv": ("$UV_CACHE_DIR", "~/.local/share/uv/python", "$XDG_DATA_HOME/uv/python", "$UV_PYTHON_INSTALL_DIR"),
         "poetry": ("$POETRY_CACHE_DIR", "~/.local/share/virtualenv"),
     }
+    reporters = (Pytest, Unittest)
 
     def package(self, folder: Folder) -> Package | None:
         project = project_in(folder)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ralph.ecosystems.base import Places
+from ralph.ecosystems.places import Places
 from ralph.ecosystems.python.project import PACKAGING
 
 

@@ -1,0 +1,114 @@
+"""What each test of a check did, where its runner can be made to say."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from ralph.ecosystems import ECOSYSTEMS
+from ralph.ecosystems.reporting import Case, CheckRun, Reporter, Status, junit_cases
+from ralph.files import delete
+from ralph.model import Model
+from ralph.text import clip, fenced, one_line, printable
+
+MAX_MESSAGE_BYTES = 1200
+MAX_EXPLAINED = 5
+MAX_NAMED = 20
+EXPLANATION_BYTES = 2200
+_FOREIGN_FRAME = re.compile(r"\s*(at )?.*(node_modules/|node:internal|<anonymous>\)|\b(org\.junit|java\.base)\b)")
+
+
+class Failure(Model):
+    message: str
+    runner: str
+    selector: str
+
+
+class NamedTests(Model):
+    passed: list[str] = []
+    skipped: list[str] = []
+    failed: dict[str, Failure] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.passed or self.skipped or self.failed)
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.passed, *self.skipped, *self.failed}
+
+    @property
+    def tally(self) -> str:
+        numbers = {"passed": len(self.passed), "failed": len(self.failed), "skipped": len(self.skipped)}
+        return ", ".join(f"{number} {word}" for word, number in numbers.items() if number)
+
+    @property
+    def selection(self) -> dict[str, list[str]]:
+        """Those that failed, as `CheckRun.only` has them. Empty unless each can run alone."""
+        selectors = defaultdict(list)
+        for failure in self.failed.values():
+            selectors[failure.runner].append(failure.selector)
+        can_be_chosen = len(self.failed) <= MAX_NAMED and all(failure.selector for failure in self.failed.values())
+        return dict(selectors) if can_be_chosen else {}
+
+    @property
+    def explanation(self) -> str:
+        """The first failures with their messages, and the next by name."""
+        names = list(self.failed)
+        share = EXPLANATION_BYTES // max(1, min(len(names), MAX_EXPLAINED))
+        messages = {name: clip(self.failed[name].message, share) for name in names[:MAX_EXPLAINED]}
+        lines = [f"- {name}\n{fenced(messages[name])}" if messages.get(name) else f"- {name}" for name in names]
+        more = [f"- and {len(names) - MAX_NAMED} more"] if names[MAX_NAMED:] else []
+        return "\n".join(lines[:MAX_NAMED] + more)
+
+
+class OwnReports(Reporter):
+    """Any other runner can be told where to write JUnit XML."""
+
+    def prepare(self) -> None:
+        self.run.env["RALPH_REPORTS"] = str(self.run.reports)
+
+    def cases(self) -> Iterator[Case]:
+        for case in junit_cases(self.run.reports.glob("*.xml")):
+            case.selector = ""
+            yield case
+
+
+class Listener:
+    """Every language's reporters, around one run of a check."""
+
+    def __init__(self, run: CheckRun) -> None:
+        self.run = run
+        kinds: list[type[Reporter]] = [OwnReports, *(kind for ecosystem in ECOSYSTEMS for kind in ecosystem.reporters)]
+        self._reporters = [kind(run) for kind in kinds]
+        delete(run.reports)
+        run.reports.mkdir(parents=True)
+        for reporter in self._reporters:
+            reporter.prepare()
+
+    def read(self, line: str) -> None:
+        for reporter in self._reporters:
+            reporter.read(line)
+
+    def tests(self) -> NamedTests:
+        by_status: dict[Status, list[str]] = defaultdict(list)
+        failed = {}
+        seen: Counter[str] = Counter()
+        for reporter in self._reporters:
+            for case in reporter.cases():
+                name = one_line(self._placeless(case.name))
+                seen[name] += 1
+                name += f" ({seen[name]})" if seen[name] > 1 else ""
+                by_status[case.status].append(name)
+                if case.status == Status.FAILED:
+                    message = self._placeless(_telling(case.message))
+                    failed[name] = Failure(message=message, runner=reporter.runner, selector=case.selector)
+        delete(self.run.reports)
+        return NamedTests(passed=by_status[Status.PASSED], skipped=by_status[Status.SKIPPED], failed=failed)
+
+    def _placeless(self, text: str) -> str:
+        """A test has the same name in every worker's folder."""
+        return text.replace(f"{self.run.places.worktree}/", "")
+
+
+def _telling(lines: Iterable[str]) -> str:
+    kept = (line[:400] for line in map(printable, lines) if line.strip() and not _FOREIGN_FRAME.match(line[:400]))
+    return clip("\n".join(kept), MAX_MESSAGE_BYTES)
