@@ -85,7 +85,7 @@ class AgentWorktree:
         try:
             lease = self._upgrade(lease)
             assert lease.setup
-            commit_filter = CommitFilter(self._worktree, self._for_base(rules, lease.base), lease.setup, aside, tell)
+            commit_filter = CommitFilter(self._worktree, rules, lease.setup, aside, tell)
             agent_git = AgentGit(self._worktree, lease.base, lease.committer)
             agent_git.undo_sparse_checkout()
             agent_git.return_to_own_commit(commit_filter.new_files)
@@ -124,11 +124,6 @@ class AgentWorktree:
             status = self._worktree.status()
         status.changed = [path for path in status.changed if not self._only_seems_changed(path, leased_at)]
         return status
-
-    def _for_base(self, rules: CommitRules, base: str) -> CommitRules:
-        """A script that the story itself adds is its own to edit."""
-        scripts = [path for path in rules.scripts if self._git.resolve(f"{base}:{path}")]
-        return rules.model_copy(update={"scripts": scripts})
 
     def _only_seems_changed(self, path: str, leased_at: int) -> bool:
         """Git calls an untouched file changed when its line endings do not fit .gitattributes."""

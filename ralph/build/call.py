@@ -144,7 +144,9 @@ class _Output:
             self.complaints.append(one_line(line[:2000].decode(errors="replace")))
         for shown in self._agent.read(line, self.reply):
             for part in printable(clip(shown, 4000)).splitlines():
-                if part.strip() and "RALPH_STATUS---" not in part:
+                if part.lstrip("*- ").startswith("RECOMMENDATION"):  # Ralph passes that on in its own words
+                    self._log.note(part)
+                elif part.strip() and "RALPH_STATUS---" not in part:
                     self._log.say(part)
 
     def read_error(self, line: bytes) -> None:

@@ -133,8 +133,6 @@ class CommitFilter:
             return "protected"
         if self._rules.allows(path):
             return None
-        if path in self._rules.scripts:
-            return "a check runs it"
         if path == ".gitmodules" and self._names_a_new_submodule():
             return "a submodule"
         if path in self._setup.files:

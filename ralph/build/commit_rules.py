@@ -25,8 +25,6 @@ class CommitRules(Model):
     """Ralph's own paths in the repository."""
     protect: list[str] = []
     allow: list[str] = []
-    scripts: list[str] = []
-    """The files that checks run."""
     borrowed: list[str] = []
     """The user's own instructions, which git does not track."""
     max_file_mb: float = 5

@@ -99,9 +99,12 @@ def _contract(briefing: Briefing) -> str:
     setup = "Nothing is installed in this folder."
     if briefing.setup:
         setup = f"Before you start, Ralph runs {_commands(briefing.setup, 300)} here. Nothing else is installed."
-    tests = "Edit a test only where the story changes what it tests. Never delete, skip or weaken a test or a check."
+    tests = (
+        "Add tests that fail without your change. Edit or remove a test or a check only where the story calls for it: "
+        "Ralph also runs the old ones on your code."
+    )
     if briefing.may_change_tests:
-        tests = "You may change or delete tests and check scripts where the story calls for it."
+        tests = "Add tests that fail without your change. You may change or delete tests and checks for this story."
     context = f"\n- To read, not to edit: {_files(briefing.context)}" if briefing.context else ""
     contract = Template(files.template("contract.md"))
     return contract.substitute(setup=setup, checks=_checks(briefing), tests=tests, context=context).strip()

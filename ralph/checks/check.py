@@ -5,12 +5,15 @@ It changes nothing else, so it can be repeated, cancelled, or run beside anythin
 
 import contextlib
 import threading
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.checks.results import Result, Results
-from ralph.ecosystems.base import Check
+from ralph.ecosystems.base import Check, Kind
+from ralph.ecosystems.commands import role_of_line
+from ralph.ecosystems.package import Role
 from ralph.git.command import GitError
 from ralph.model import Model
 from ralph.process.worker import Worker
@@ -26,6 +29,16 @@ class CheckSpec(Model):
     """By runner, the tests to run, where that is not all."""
     keeps_going: bool = False
     """Whether a test file that cannot be loaded lets the others run."""
+
+    def leading_to(self, commands: Collection[str]) -> "CheckSpec":
+        """With these checks, and those before them that may build what they need."""
+        last = max(place for place, check in enumerate(self.checks) if check.command in commands)
+        checks = [check for check in self.checks[: last + 1] if check.command in commands or _may_build(check)]
+        return self.model_copy(update={"checks": checks, "may_fail": [check.command for check in checks]})
+
+
+def _may_build(check: Check) -> bool:
+    return check.kind != Kind.TEST and role_of_line(check.command) not in (Role.LINT, Role.TEST)
 
 
 def check(spec: CheckSpec, worker: Worker) -> Results:

@@ -1,6 +1,7 @@
 """What each test of a check did, where its runner can be made to say."""
 
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -97,7 +98,7 @@ class Listener:
                 name = one_line(self._placeless(case.name))
                 seen[name] += 1
                 name += f" ({seen[name]})" if seen[name] > 1 else ""
-                by_status[case.status].append(name)
+                by_status[case.status].append(sys.intern(name))  # the results of many commits are kept
                 if case.status == Status.FAILED:
                     message = self._placeless(_telling(case.message))
                     failed[name] = Failure(message=message, runner=reporter.runner, selector=case.selector)

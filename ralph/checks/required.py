@@ -48,7 +48,7 @@ class RequiredChecks(Model):
 
     def after(self, results: Results) -> Self:
         """With what a commit that is now the branch's tip has shown."""
-        shared = [result for result in results.checks if result.kind != Kind.STORY]
+        shared = results.shared
         passed = [*self.passed, *(result.command for result in shared if result.passed)]
         not_passed = [result for result in shared if not result.passed]
         failing = [result.command for result in not_passed if self._counts_as_failing(result)]

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ralph import ecosystems
 from ralph.checks.named_tests import NamedTests
-from ralph.ecosystems.base import Check
+from ralph.ecosystems.base import Check, Kind
+from ralph.ecosystems.commands import role_of_line
+from ralph.ecosystems.package import Role
 from ralph.model import Model
 from ralph.process.command_line import placed_commands
 from ralph.redaction import mask_bytes
@@ -61,6 +63,11 @@ class Result(Check):
         return self.conclusion == Conclusion.FAILED
 
     @property
+    def may_run_tests(self) -> bool:
+        is_something_else = self.kind == Kind.LINT or role_of_line(self.command) in (Role.LINT, Role.BUILD)
+        return bool(self.tests) or not is_something_else
+
+    @property
     def lacks(self) -> str:
         """The program for want of which it failed."""
         return _missing_program(self.exit_code, self.output) if self.failed else ""
@@ -101,6 +108,26 @@ class Results(Model):
     """Those that ran, in order."""
     has_hooks: bool = False
     """Whether a commit would run any, once setup has run."""
+    flaky: list[str] = []
+    """The tests, or else the commands, that failed in an earlier round on the same commit."""
+
+    def of(self, command: str) -> Result | None:
+        return next((result for result in self.checks if result.command == command), None)
+
+    @property
+    def shared(self) -> list[Result]:
+        """Without a story's own checks."""
+        return [result for result in self.checks if result.kind != Kind.STORY]
+
+    @property
+    def tests(self) -> NamedTests:
+        """Those of all the shared checks."""
+        parts = [result.tests for result in self.shared]
+        return NamedTests(
+            passed=[name for part in parts for name in part.passed],
+            skipped=[name for part in parts for name in part.skipped],
+            failed={name: failure for part in parts for name, failure in part.failed.items()},
+        )
 
     @property
     def in_order(self) -> list[Result]:

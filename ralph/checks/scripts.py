@@ -1,4 +1,4 @@
-"""The scripts that a check runs, which an agent may not change."""
+"""The scripts that a shell line runs."""
 
 import posixpath
 import re

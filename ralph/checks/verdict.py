@@ -17,14 +17,30 @@ class Verdict:
     """These let it land, but not as checked: a fresh clone of it would fail."""
 
 
-def judge(results: Results, required: RequiredChecks, story_checks: Sequence[str] = ()) -> Verdict:
+def judge(results: Results, required: RequiredChecks, base: Results, story_checks: Sequence[str] = ()) -> Verdict:
     """A story's own checks must pass, even where the project may fail the same command."""
-    faults = (
-        result
-        for result in results.in_order
-        if required.is_fault(result) or (result.command in story_checks and not result.passed)
-    )
-    if fault := next(faults, None):
-        return Verdict(results, fault)
+    for result in results.in_order:
+        if required.is_fault(result) or (result.command in story_checks and not result.passed):
+            return Verdict(results, result)
+        if regression := _regression(result, base.of(result.command)):
+            return Verdict(results, regression)
     passed = [result.command for result in results.checks if result.passed]
     return Verdict(results, None, passed, required.after(results).failing_in_a_clone)
+
+
+def _regression(result: Result, was: Result | None) -> Result | None:
+    """A check that may fail is excused only for the tests that failed on the base."""
+    if not (result.failed and was and was.tests):
+        return None
+    if not result.tests:
+        return result if was.tests.passed else None
+    failed = result.tests.failed
+    # Mending one failure can let tests run that it had kept from running.
+    may_have_uncovered = not was.tests.failed.keys() <= failed.keys()
+    passed = set(was.tests.passed)
+    new = {
+        name: failure
+        for name, failure in failed.items()
+        if name in passed or not (may_have_uncovered or name in was.tests.failed)
+    }
+    return result.model_copy(update={"tests": result.tests.model_copy(update={"failed": new})}) if new else None

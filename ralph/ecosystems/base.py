@@ -1,6 +1,6 @@
 """The protocol: what Ralph asks of a language."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -53,6 +53,12 @@ class Ecosystem:
     cache_files: Sequence[str] = ()
     """Locks and older places, which are opened only if they exist."""
     reporters: Sequence[type[Reporter]] = ()
+    judges: Sequence[str] = ()
+    """Patterns for the names of the files that configure its test runners, linters and type checkers."""
+    part_judges: Sequence[str] = ()
+    """And of those in which such settings, or tests, stand beside what belongs to the code."""
+    script_runners: Sequence[str] = ()
+    """The programs that start its `scripts`."""
 
     def package(self, folder: Folder) -> Package | None:
         """For a folder with one of its manifests. None where that makes no package of its own."""
@@ -61,6 +67,17 @@ class Ecosystem:
     def setup_for(self, package: Package, folder: Folder, checks: Sequence[str]) -> list[Step]:
         """Where the checks are configured."""
         return package.setup
+
+    def scripts(self, folder: Folder) -> Mapping[str, str]:
+        """Those of a manifest, by name. The one without a name counts whichever is started."""
+        return {}
+
+    def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
+        """One of its `part_judges`, with the parts that judge as another version has them.
+
+        `scripts` are the names of those that the checks reach. An absent version is an empty text.
+        """
+        return text
 
     def credentials(self) -> list[Path]:
         """Files that its tools read at every start, and that are hidden only if they hold a token."""

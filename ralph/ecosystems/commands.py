@@ -18,6 +18,10 @@ _NOT_A_CHECK = re.compile(
     r"\b(watch|dev|debug|ui|open|headed|update|fix|write|e2e|smoke|live|staging|prod|production|deploy|docker"
     r"|playwright|cypress|browser|visual|integration|bench|benchmarks?|perf|load|manual)\b"
 )
+_LINTERS = (
+    *("ruff", "flake8", "pylint", "black", "isort", "prettier", "biome", "oxlint", "stylelint", "rubocop"),
+    *("golangci-lint", "phpcs", "pint", "shellcheck", "fmt", "format:check"),
+)
 _WATCHES = re.compile(r"--watch(All)?(=true)?|--ui|--looponfail")
 _WATCHERS = ("nodemon", "ptw", "pytest-watch", "watchexec", "entr", "air", "guard")
 _NEED_A_SYSTEM = (
@@ -43,6 +47,19 @@ def role_of(name: str) -> Role | None:
 def is_named_as_no_check(name: str) -> bool:
     """As a watcher, a fixer, or a suite that needs a running system."""
     return bool(_NOT_A_CHECK.search(name.lower().replace("_", "-")))
+
+
+def role_of_line(line: str) -> Role | None:
+    """By the words of a check. None unless each of its commands says the same."""
+    roles = {_role_of_words(bare(words)) for _, words in placed_commands(line)}
+    return roles.pop() if len(roles) == 1 else None
+
+
+def _role_of_words(words: Sequence[str]) -> Role | None:
+    if "tsc" in words[:1] and "--noEmit" not in words:
+        return Role.BUILD
+    role = next(filter(None, (Role.LINT if word in _LINTERS else role_of(word) for word in words[:3])), None)
+    return Role.LINT if role == Role.TYPES else role
 
 
 def bare(words: Sequence[str]) -> list[str]:

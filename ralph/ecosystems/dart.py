@@ -14,6 +14,7 @@ class Dart(Ecosystem):
     installed = {".dart_tool": ("package_config.json",)}
     outputs = ("build",)
     caches = dict.fromkeys(("dart", "flutter"), ("~/.pub-cache", "$PUB_CACHE", "~/.dartServer", "~/.dart-tool"))
+    judges = ("analysis_options.yaml", "dart_test.yaml")
 
     def package(self, folder: Folder) -> Package | None:
         if not any(map(folder.has_folder, ("lib", "bin", "test"))):

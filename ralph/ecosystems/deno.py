@@ -2,10 +2,12 @@
 
 import re
 import shlex
+from collections.abc import Collection, Mapping
 
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commands import cannot_run_unattended, role_of
-from ralph.ecosystems.commit_files import Folder
+from ralph.ecosystems.commit_files import Folder, table
+from ralph.ecosystems.grafting import graft_json
 from ralph.ecosystems.node.checks import SUFFIXES
 from ralph.ecosystems.node.workspace import LOCKS
 from ralph.ecosystems.package import Package, Role
@@ -22,6 +24,15 @@ class Deno(Ecosystem):
     tools = {"deno": "Install Deno from https://deno.com"}
     programs = ("deno",)
     caches = {"deno": ("$DENO_DIR",)}
+    part_judges = ("deno.json",)
+    script_runners = ("deno",)
+
+    def scripts(self, folder: Folder) -> Mapping[str, str]:
+        return {name: str(task) for name, task in table(folder.json("deno.json"), "tasks").items()}
+
+    def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
+        keys = [[key] for key in ("test", "lint", "fmt", "compilerOptions", "exclude")]
+        return graft_json(other, text, [*keys, *(["tasks", each] for each in scripts)])
 
     def package(self, folder: Folder) -> Package | None:
         is_member = any('"workspace"' in parent.text(*_MANIFESTS) for parent in folder.parents)

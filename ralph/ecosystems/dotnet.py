@@ -21,6 +21,7 @@ class Dotnet(Ecosystem):
     tests_are_packages = True
     outputs = ("bin", "obj")
     caches = {"dotnet": ("~/.nuget/packages", "~/.local/share/NuGet", "$NUGET_PACKAGES")}
+    judges = ("*.runsettings", "*.ruleset")
 
     def package(self, folder: Folder) -> Package | None:
         solutions = folder.matching(*_SOLUTIONS)

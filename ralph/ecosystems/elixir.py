@@ -13,6 +13,7 @@ class Elixir(Ecosystem):
     outputs = ("deps", "_build")
     caches = {"mix": ("~/.hex/packages",)}
     cache_files = ("~/.hex/cache.ets",)
+    judges = (".credo.exs", ".formatter.exs")
 
     def package(self, folder: Folder) -> Package | None:
         if any("apps_path" in parent.text("mix.exs") for parent in folder.parents):

@@ -72,6 +72,7 @@ class Go(Ecosystem):
     programs = ("go",)
     caches = {"go": ("~/go/pkg", "$GOPATH/pkg", "$GOMODCACHE", "$GOCACHE")}
     reporters = (GoTest,)
+    judges = (".golangci.*", "staticcheck.conf")
 
     def package(self, folder: Folder) -> Package | None:
         if "go.mod" not in folder:

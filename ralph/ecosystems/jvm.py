@@ -63,6 +63,7 @@ class Jvm(Ecosystem):
         **dict.fromkeys(("gradle", "gradlew"), _GRADLE_CACHES),
     }
     reporters = (JvmTests,)
+    judges = ("maven.config", "testng.xml", "checkstyle*.xml", "detekt*.y*ml", "lint*.xml")
 
     def package(self, folder: Folder) -> Package | None:
         """A module is part of the build above it."""

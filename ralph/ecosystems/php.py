@@ -4,12 +4,13 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from ralph import files
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commands import cannot_run_unattended, is_idle, role_of
 from ralph.ecosystems.commit_files import Folder, strings, table
+from ralph.ecosystems.grafting import graft_json
 from ralph.ecosystems.package import Package, Role, in_folder
 from ralph.ecosystems.reporting import Case, Reporter, junit_cases
 from ralph.ecosystems.workflows import ci_runs
@@ -51,6 +52,9 @@ class Php(Ecosystem):
     caches = {"composer": ("$COMPOSER_CACHE_DIR", "$COMPOSER_HOME/cache")}
     cache_files = ("~/.composer/cache",)
     reporters = (PhpUnit,)
+    judges = ("phpunit*.xml*", "phpstan*.neon*", "psalm*.xml*", "*phpcs.xml*", ".php-cs-fixer*", "pint.json")
+    part_judges = ("composer.json",)
+    script_runners = ("composer",)
 
     def package(self, folder: Folder) -> Package:
         package = Package(folder.path, "composer")
@@ -70,6 +74,13 @@ class Php(Ecosystem):
         if not package.has(Role.TEST) and (tests := _test_runner(folder)):
             package.add(Role.TEST, tests)
         return package
+
+    def scripts(self, folder: Folder) -> Mapping[str, str]:
+        declared = table(folder.json("composer.json"), "scripts")
+        return {name: "\n".join(strings(lines)) for name, lines in declared.items()}
+
+    def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
+        return graft_json(other, text, [["scripts", each] for each in scripts])
 
 
 def _prepare_laravel(folder: Folder, package: Package) -> None:

@@ -18,6 +18,7 @@ class Ruby(Ecosystem):
     installed = {"bundle": ("ruby/*/gems",)}
     outputs = ("coverage",)
     caches = {"bundle": ("~/.bundle/cache",)}
+    judges = (".rspec", ".rubocop*.yml", ".standard.yml", "Rakefile")
 
     def package(self, folder: Folder) -> Package | None:
         is_rails = "config/application.rb" in folder

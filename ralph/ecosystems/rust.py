@@ -2,10 +2,12 @@
 
 import re
 import shlex
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder, is_inside, strings, table
+from ralph.ecosystems.grafting import graft_toml
 from ralph.ecosystems.package import Package, Role
 from ralph.ecosystems.places import Places
 from ralph.ecosystems.reporting import Case, Reporter, Status
@@ -13,6 +15,7 @@ from ralph.ecosystems.workflows import ci_runs
 from ralph.files import delete
 
 _PATH = re.compile(r"""\bpath\s*=\s*["']([^"']+)""")
+_TEST_MODULE = re.compile(r"(?ms)^#\[cfg\(test\)\]\s+(?:#\[[^\n]*\s+)*(?:pub )?mod \w+ \{\r?\n.*?^\}\r?\n?")
 _BINARY = re.compile(r" +(?:Running .*[/(]([\w-]+)-[0-9a-f]{16}\)?|Doc-tests (\S+))$")
 _TEST_ENDED = re.compile(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)")
 _EXPLAINED = re.compile(r"---- (.+) stdout ----")
@@ -62,6 +65,8 @@ class Rust(Ecosystem):
         f"{home}/{name}" for home in ("~/.cargo", "$CARGO_HOME") for name in (".package-cache", ".package-cache-mutate")
     )
     reporters = (CargoTest,)
+    judges = ("clippy.toml", ".clippy.toml", "rustfmt.toml", ".rustfmt.toml", "nextest.toml")
+    part_judges = ("Cargo.toml", "*.rs")
 
     def package(self, folder: Folder) -> Package | None:
         package = Package(folder.path, "cargo")
@@ -80,6 +85,15 @@ class Rust(Ecosystem):
         features = " --all-features" if any("--all-features" in command.words for command in tests) else ""
         package.add(Role.TEST, f"cargo test{whole}{features}")
         return package
+
+    def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
+        if name == "Cargo.toml":
+            return graft_toml(other, text, [["lints"], ["workspace", "lints"], ["test"]])
+        modules = _TEST_MODULE.findall(other)
+        if modules == _TEST_MODULE.findall(text):
+            return text
+        code = _TEST_MODULE.sub("", text).rstrip()
+        return "\n".join([f"{code}\n", *modules])
 
     def prune_cache(self, places: Places) -> None:
         """Cargo never empties a build script's OUT_DIR, nor the tests' CARGO_TARGET_TMPDIR."""

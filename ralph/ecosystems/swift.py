@@ -13,6 +13,7 @@ class Swift(Ecosystem):
     installed = {"Pods": ("Manifest.lock",)}
     outputs = (".build",)
     caches = {"swift": ("~/.swiftpm/cache",), "xcodebuild": ("~/Library/Developer/Xcode/DerivedData",)}
+    judges = (".swiftlint.yml",)
 
     def package(self, folder: Folder) -> Package:
         package = Package(folder.path, "swift")

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ralph.ecosystems.base import Ecosystem
@@ -13,6 +14,7 @@ from ralph.process.command_line import placed_commands
 _RULE = re.compile(r"(?m)^(\w[\w. -]*)::?(?![=:])(.*)\n?((?:[\t#].*\n?|\n)*)")
 _OPTIONAL_ARGUMENTS = r"""(?: +(?:\*\$?\w+(?!=)|[*+]?\$?\w+=(?:"[^"]*"|'[^']*'|\w+)))*"""
 _JUST_RECIPE = re.compile(rf"(?m)^@?([\w-]+){_OPTIONAL_ARGUMENTS} *:(?!=)(.*)\n?((?:[ \t].*\n?|\n)*)")
+_OUTSIDE_RECIPES = re.compile(r"(?m)^(?:(?:export +)?\w+ *[:?+]?=|-?include ).*")
 
 
 class Recipe(NamedTuple):
@@ -33,6 +35,12 @@ class TaskRunner(Ecosystem):
         if package.has(Role.TYPES, Role.TEST):
             package.steps = [step for step in package.steps if step.role != Role.BUILD]
         return package if package.steps else None
+
+    def scripts(self, folder: Folder) -> Mapping[str, str]:
+        """Without a name are its variables, and the first recipe, which runs if none is named."""
+        scripts = {name: "\n".join(self.lines(folder, name)) for name in self._recipes(folder)}
+        variables = (line.partition("=")[2] or line for line in _OUTSIDE_RECIPES.findall(self._text(folder)))
+        return scripts | {"": "\n".join([*variables, next(iter(scripts.values()), "")])}
 
     def lines(self, folder: Folder, name: str) -> list[str]:
         """All that a recipe runs, through those that it needs or starts."""
@@ -66,7 +74,7 @@ class Make(TaskRunner):
     name = "make"
     manifests = ("GNUmakefile", "makefile", "Makefile")
     tools = {"make": "Run `sudo apt install make` or `xcode-select --install`"}
-    programs = ("make",)
+    programs = script_runners = ("make",)
 
     def _recipes(self, folder: Folder) -> dict[str, Recipe]:
         recipes: dict[str, Recipe] = {}
@@ -81,7 +89,7 @@ class Just(TaskRunner):
     name = "just"
     manifests = ("justfile", "Justfile", ".justfile")
     tools = {"just": "Install it from https://just.systems"}
-    programs = ("just",)
+    programs = script_runners = ("just",)
 
     def _recipes(self, folder: Folder) -> dict[str, Recipe]:
         found = _JUST_RECIPE.findall(self._text(folder))
@@ -92,7 +100,7 @@ class Task(TaskRunner):
     name = "task"
     manifests = ("[Tt]askfile.yml", "[Tt]askfile.yaml", "[Tt]askfile.dist.y*ml")
     tools = {"task": "Install it from https://taskfile.dev"}
-    programs = ("task",)
+    programs = script_runners = ("task",)
 
     def _recipes(self, folder: Folder) -> dict[str, Recipe]:
         recipes = {}

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from ralph.git.command import Git, nul_separated
@@ -52,22 +52,19 @@ def unresolved(git: Git, patch: Patch) -> list[str]:
     return marked + [path for path in written if re.search(r"~(HEAD$|[0-9a-f]{7,} \()", path)]
 
 
-def part_of(git: Git, patch: Patch, paths: set[str]) -> Patch:
-    """The patch's changes to these paths alone."""
-    entries = git.paths("ls-tree", "-r", "-z", patch.tree)
-    wanted = [entry for entry in entries if entry.partition("\t")[2] in paths]
+def with_entries(git: Git, commit: str, entries: Mapping[str, str | None]) -> Patch:
+    """A change to the commit. Each path has its mode, type and object as `ls-tree` shows them, or None to go."""
+    removal = f"0 {'0' * len(commit)}"
+    lines = (f"{entry or removal}\t{path}" for path, entry in sorted(entries.items(), key=lambda item: bool(item[1])))
     with _own_index(git) as apart:
-        apart("read-tree", patch.base)
-        apart("update-index", "--replace", "-z", "--index-info", stdin=nul_separated(wanted))
-        return make_patch(git, apart("write-tree"), patch.base)
+        apart("read-tree", commit)
+        apart("update-index", "--replace", "-z", "--index-info", stdin=nul_separated(lines))
+        return make_patch(git, apart("write-tree"), commit)
 
 
 def as_if_added(git: Git, commit: str, paths: list[str]) -> Patch:
     """The commit's tree, as a change that adds these of its files."""
-    with _own_index(git) as apart:
-        apart("read-tree", commit)
-        apart("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(paths))
-        return make_patch(git, git.tree_of(commit), make_patch(git, apart("write-tree"), commit).commit)
+    return make_patch(git, git.tree_of(commit), with_entries(git, commit, dict.fromkeys(paths)).commit)
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from ralph.ecosystems.base import Kind
 from ralph.git.patch import Patch
 from ralph.prd.story import Story
 from ralph.process.worker import Worker
+from ralph.proof.evidence import Evidence
 from ralph.store.events import Outcome
 from ralph.store.history import StoryHistory
 
@@ -45,7 +46,9 @@ class Candidate:
     patch: Patch
     claim: Claim
     paths: list[str]
-    review: str
+    review: str = ""
+    evidence: Evidence = field(default_factory=Evidence)
+    flaky: list[str] = field(default_factory=list)
 
 
 class AttemptFailed(Exception):

@@ -14,7 +14,6 @@ from ralph.build.prompt import story_prompt
 from ralph.checks.browser import COMMAND as BROWSER_COMMAND
 from ralph.checks.browser import Browser
 from ralph.checks.results import Result
-from ralph.checks.scripts import scripts_named_by
 from ralph.git.branch import AGENT
 from ralph.git.patch import Patch, make_patch, unresolved
 from ralph.git.repository import conflict_ref, work_ref
@@ -45,7 +44,7 @@ class Builder:
         self._specs = specs
         self._calls = calls
         self._browsers = browsers
-        self.rules = _commit_rules(plan, backlog.document.proposed_checks)
+        self.rules = _commit_rules(plan)
 
     async def finished_work(self, attempt: Attempt, tip: str) -> tuple[Patch, Claim]:
         """The story's work once the agent says COMPLETE. If an earlier call did, no new one is made."""
@@ -180,14 +179,12 @@ async def replay_onto(specs: Specs, attempt: Attempt, patch: Patch, onto: str) -
     return replayed
 
 
-def _commit_rules(plan: Plan, proposed_checks: list[str]) -> CommitRules:
+def _commit_rules(plan: Plan) -> CommitRules:
     settings = plan.settings
-    named_checks = proposed_checks if settings.checks is None else settings.checks
     return CommitRules(
         own=plan.project.protected(),
         protect=settings.protect,
         allow=settings.allow_files,
-        scripts=[script for command in named_checks for script in scripts_named_by(command)],
         borrowed=plan.repository.untracked.instructions,
         max_file_mb=settings.max_file_mb,
     )

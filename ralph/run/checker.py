@@ -1,91 +1,67 @@
-"""The runner's side of checking: it hands specs to workers, and judges what comes back."""
+"""Whether a commit passes: it has the checks run, judges what comes back, and remembers it."""
 
-import asyncio
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
-from ralph.checks.check import CheckSpec, check, check_side_by_side
+from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
 from ralph.checks.results import Result, Results
 from ralph.checks.verdict import Verdict, judge
 from ralph.ecosystems.base import Kind
-from ralph.errors import Cancelled
-from ralph.git.patch import Patch
-from ralph.landing.commit import CommitSpec, Draft, commit
+from ralph.ecosystems.testfiles import is_test_file
+from ralph.git.command import Git
+from ralph.git.patch import Patch, changes
 from ralph.landing.merge_queue import Entry
 from ralph.process.worker import Worker
-from ralph.run.attempt import TICK_SECONDS, Attempt, rejection
+from ralph.run.attempt import Attempt, rejection
+from ralph.run.rounds import Rounds
 from ralph.run.specs import Specs
-from ralph.run.turns import Turns
 from ralph.store.event_store import EventStore
 from ralph.store.events import ChecksChanged, Phase
-from ralph.store.settings import Settings
 from ralph.text import one_line
 
 KEPT_RESULTS = 200
-PORT_PAUSES = (1, 5, 25)
-"""In units of `retry_seconds`."""
+Key = TypeVar("Key")
 
 
 class Checker:
-    def __init__(self, specs: Specs, store: EventStore, settings: Settings) -> None:
+    def __init__(self, git: Git, specs: Specs, store: EventStore, rounds: Rounds) -> None:
+        self._git = git
         self._specs = specs
         self._store = store
-        self._settings = settings
-        self._turns = Turns(one_at_a_time=settings.serial_checks)
-        self._passed: dict[tuple[str, ...], Results] = {}
-        """By tree and commands, so that no tree is checked twice."""
-        self.setup_installs_hooks = False
+        self._rounds = rounds
+        self._known: dict[tuple[str, ...], Results] = {}
+        """By tree and commands, so that no tree is checked twice, nor tried until it happens to pass."""
+        self._sound: dict[str, Results] = {}
+        """By tree, for those that stories may be built on."""
+        self._on_the_tip = Results()
+
+    @property
+    def setup_installs_hooks(self) -> bool:
+        return self._on_the_tip.has_hooks
 
     @property
     def _required(self) -> RequiredChecks:
         return self._store.state.required
-
-    async def run(self, spec: CheckSpec, worker: Worker) -> Results:
-        """Another round or an agent may hold a port that a check needs, and that is no story's fault."""
-        results = await self._run_once(spec, worker)
-        for pause in PORT_PAUSES if self._settings.jobs > 1 else ():
-            failures = (result for result in results.in_order if result.command not in spec.may_fail)
-            blocked = next((result for result in failures if result.found_its_port_taken), None)
-            if not blocked:
-                break
-            self._go_one_at_a_time(f"`{one_line(blocked.command, 120)}` found its port in use")
-            await _sleep(pause * self._settings.retry_seconds, worker)
-            results = await self._run_once(spec, worker)
-        return results
-
-    async def run_twice_at_once(self, spec: CheckSpec, worker: Worker, other: Worker) -> Results:
-        """Finds out whether rounds can run side by side, and returns the results of one that nothing disturbed."""
-        both = await asyncio.to_thread(check_side_by_side, spec, worker, other)
-        first, second = (results.in_order for results in both)
-        failures = [result for result in first + second if result.failed]
-        agree = [result.conclusion for result in first] == [result.conclusion for result in second]
-        if agree and all(result.kind == Kind.LINT for result in failures):
-            return both[0]
-        alone = await self._run_once(spec, worker)
-        sound = [result.command for result in alone.in_order if not result.failed]
-        if clash := next((result for result in failures if result.command in sound), None):
-            self._go_one_at_a_time(f"`{one_line(clash.command, 120)}` fails when it runs twice at once")
-        return alone
-
-    async def commit(self, spec: CommitSpec, worker: Worker) -> Draft | Result:
-        async with self._turns.turn():  # hooks often run the tests
-            return await asyncio.to_thread(commit, spec, worker)
 
     async def verify(self, attempt: Attempt, patch: Patch, entry: Entry | None = None) -> Verdict:
         """With its entry in the merge queue, the checks are ended as soon as that goes stale."""
         worker = attempt.worker
         if entry:
             worker = replace(worker, stop=lambda: entry.is_stale or attempt.worker.stop())
-        return await self._verify(attempt.story.id, patch.commit, patch.tree, attempt.own_checks, worker)
+        return await self._verify(attempt, patch, worker, attempt.own_checks, self._against_the_tip)
 
-    async def verify_tip(self, attempt: Attempt, tip: str, tree: str) -> Verdict:
-        return await self._verify(attempt.story.id, tip, tree, (), attempt.worker)
+    async def verify_tip(self, attempt: Attempt, tip: str) -> Verdict:
+        """A person's commits may add to the tests that fail."""
+        patch = Patch(commit=tip, tree=self._git.tree_of(tip), base=tip)
+        return await self._verify(attempt, patch, attempt.worker, (), lambda: (self._required, Results()))
 
     async def verify_alone(self, attempt: Attempt, patch: Patch) -> Verdict:
         """On its own base, and so not held to a check that only what has landed since has made pass."""
-        story = attempt.story.id
-        return await self._verify(story, patch.commit, patch.tree, attempt.own_checks, attempt.worker, attempt.required)
+        base = await self.baseline(attempt, patch.base)
+        return await self._verify(attempt, patch, attempt.worker, attempt.own_checks, lambda: (attempt.required, base))
 
     async def require_passing(self, attempt: Attempt, patch: Patch) -> Verdict:
         verdict = await self.verify_alone(attempt, patch)
@@ -93,49 +69,77 @@ class Checker:
             raise rejection(verdict.fault)
         return verdict
 
-    def learn(self, results: Results, starting_from: RequiredChecks | None = None) -> None:
+    async def baseline(self, attempt: Attempt, commit: str) -> Results:
+        """They are known, unless the story's work was begun in an earlier run."""
+        tree = self._git.tree_of(commit)
+        if tree not in self._sound:
+            self._store.set_phase(attempt.story.id, Phase.CHECKS)
+            spec = self._specs.survey(commit, attempt.required)
+            _keep(self._sound, tree, await self._rounds.run(spec, attempt.worker))
+        return self._sound[tree]
+
+    def learn(self, tree: str, results: Results, starting_from: RequiredChecks | None = None) -> None:
         """From a commit that is now the branch's tip."""
-        self.setup_installs_hooks = results.has_hooks
+        self._on_the_tip = results
+        _keep(self._sound, tree, results)
         required = (starting_from or self._required).after(results)
         if required != self._required:
             self._store.record(ChecksChanged(required=required))
 
-    async def _run_once(self, spec: CheckSpec, worker: Worker) -> Results:
-        async with self._turns.turn():
-            return await asyncio.to_thread(check, spec, worker)
-
-    def _go_one_at_a_time(self, why: str) -> None:
-        if not self._turns.one_at_a_time:
-            self._turns.one_at_a_time = True
-            self._store.notice(
-                f"{why}, so the checks run one at a time. Agents still work side by side. "
-                "For a server or a database of its own in each checkout, use [services] in ralph.toml."
-            )
+    def _against_the_tip(self) -> tuple[RequiredChecks, Results]:
+        return self._required, self._on_the_tip
 
     async def _verify(
         self,
-        story: str,
-        commit: str,
-        tree: str,
-        own: Sequence[str],
+        attempt: Attempt,
+        patch: Patch,
         worker: Worker,
-        as_of: RequiredChecks | None = None,
+        own: Sequence[str],
+        standard: Callable[[], tuple[RequiredChecks, Results]],
     ) -> Verdict:
-        spec = self._specs.check(commit, as_of or self._required, story, own)
-        key = (tree, *(each.command for each in spec.checks))
-        if key in self._passed:
-            return judge(self._passed[key], as_of or self._required, own)
-        self._store.set_phase(story, Phase.CHECKS)
-        verdict = judge(await self.run(spec, worker), as_of or self._required, own)
-        if not verdict.fault:
-            self._passed[key] = verdict.results
-        if len(self._passed) > KEPT_RESULTS:
-            del self._passed[next(iter(self._passed))]
+        """`standard` is asked each time, since other stories land while this one is checked."""
+        spec = self._specs.check(patch.commit, standard()[0], attempt.story.id, own)
+        key = (patch.tree, *(each.command for each in spec.checks))
+        if known := self._known.get(key):
+            verdict = judge(known, *standard(), own)
+            if _still_holds(verdict, spec, attempt):
+                return verdict
+        self._store.set_phase(attempt.story.id, Phase.CHECKS)
+        verdict = judge(await self._rounds.run(spec, worker), *standard(), own)
+        failure = verdict.fault
+        if failure and self._may_be_flaky(failure, standard()[1], patch):
+            again = await self._rounds.run_again(spec, failure, worker)
+            flaky = list(failure.tests.failed) or [f"`{one_line(failure.command, 120)}`"]
+            verdict = judge(again.model_copy(update={"flaky": flaky}), *standard(), own) if again else verdict
+        if not verdict.results.setup_failure:  # a registry may be down for a while
+            _keep(self._known, key, verdict.results)
         return verdict
 
+    def _may_be_flaky(self, failure: Result, base: Results, patch: Patch) -> bool:
+        """The story's own new tests have no such excuse."""
+        if failure.kind == Kind.SETUP or not failure.failed or failure.lacks:
+            return False
+        if patch.commit == patch.base:
+            return True
+        if failure.tests.failed:
+            return failure.tests.failed.keys() <= base.tests.names
+        written = (change.path for change in changes(self._git, patch.base, patch.tree) if change.kind == "A")
+        return not any(_stem(path) in failure.output for path in filter(is_test_file, written))
 
-async def _sleep(seconds: float, worker: Worker) -> None:
-    for _ in range(round(seconds / TICK_SECONDS)):
-        if worker.stop():
-            raise Cancelled
-        await asyncio.sleep(TICK_SECONDS)
+
+def _still_holds(verdict: Verdict, spec: CheckSpec, attempt: Attempt) -> bool:
+    """A failure stands until a person queues the story again, who may have fixed its cause outside the tree."""
+    if verdict.fault:
+        return bool(attempt.history.tries)
+    return len(verdict.results.checks) == len(spec.checks)
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def _keep(results: dict[Key, Results], key: Key, value: Results) -> None:
+    results.pop(key, None)
+    results[key] = value
+    if len(results) > KEPT_RESULTS:
+        del results[next(iter(results))]

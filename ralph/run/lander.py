@@ -13,6 +13,7 @@ from ralph.git.branch import Branch
 from ralph.git.patch import Patch
 from ralph.landing.merge_queue import Entry, MergeQueue
 from ralph.prd.browser import browser_criteria
+from ralph.proof.evidence import listed
 from ralph.run.attempt import TICK_SECONDS, Attempt, AttemptFailed, Candidate, rejection
 from ralph.run.builder import replay_onto
 from ralph.run.checker import Checker
@@ -50,7 +51,7 @@ class Lander:
             tip = self._branch.look()
         if tip == self._store.state.verified_tip:
             return tip
-        verdict = await self._checker.verify_tip(attempt, tip, self._repository.git.tree_of(tip))
+        verdict = await self._checker.verify_tip(attempt, tip)
         if verdict.fault:
             raise RalphError(
                 f"{self._branch.name} has new commits, up to {tip[:12]}, on which {verdict.fault.summary}:\n"
@@ -58,7 +59,7 @@ class Lander:
                 Exit.STORIES_LEFT,
             )
         if tip == self._branch.tip:  # or a story has landed on it meanwhile, and knows better
-            self._checker.learn(verdict.results)
+            self._checker.learn(self._repository.git.tree_of(tip), verdict.results)
             self._store.record(TipVerified(commit=tip))
         return tip
 
@@ -138,7 +139,7 @@ class Lander:
             if not await self._move_branch(landing.commit):
                 return False
             self._queue.land(entry)
-            self._checker.learn(verdict.results)
+            self._checker.learn(entry.patch.tree, verdict.results)
             note_landing(self._progress, landing, attempt.history)
             self._backlog.mark_done(landing.story, landing.notes)
             self._store.record(Landed(story=landing.story))
@@ -194,6 +195,8 @@ def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdi
         files=candidate.paths[:MAX_LISTED_FILES],
         notes=f"{attempt.story.notes} Done in {commit[:12]}, {how}. {learned}".strip(),
         review=candidate.review,
+        evidence=candidate.evidence,
+        flaky=listed([*candidate.flaky, *verdict.results.flaky]),
     )
 
 

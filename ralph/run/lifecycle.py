@@ -21,12 +21,16 @@ from ralph.run.browsers import Browsers
 from ralph.run.builder import Builder
 from ralph.run.calls import AgentCalls
 from ralph.run.checker import Checker
+from ralph.run.committer import Committer
 from ralph.run.lander import Lander
 from ralph.run.limits import CallLimits, Halt, Interrupts
 from ralph.run.plan import Plan
 from ralph.run.pool import Show, WorkerPool
 from ralph.run.preflight import Preflight
+from ralph.run.prover import Prover
 from ralph.run.recovery import drop_landed_work, recover
+from ralph.run.reviewer import Reviewer
+from ralph.run.rounds import Rounds
 from ralph.run.runner import Runner
 from ralph.run.specs import Specs
 from ralph.store import events as e
@@ -57,7 +61,9 @@ class Run:
         limits = CallLimits(settings, store.state, interrupts)
         plan.repository.git = _git_for_a_run(plan, limits.must_end_now)
         specs = Specs(plan.repository, settings, project.name, plan.wall)
-        checker = Checker(specs, store, settings)
+        git = plan.repository.git
+        rounds = Rounds(store, settings)
+        checker = Checker(git, specs, store, rounds)
         browsers = Browsers(plan.repository, settings, specs, store)
 
         self._plan = plan
@@ -68,9 +74,11 @@ class Run:
         self._branch = Branch(plan.repository, plan.branch, worktrees_home(), store.notice)
         self._pool = WorkerPool(project, settings.max_log_mb, show, limits.must_end_now)
         self._calls = AgentCalls(plan, store, limits, backlog)
-        self._preflight = Preflight(plan, self._branch, store, specs, checker, self._pool, browsers)
+        self._preflight = Preflight(plan, self._branch, store, specs, checker, rounds, self._pool, browsers)
         self._builder = Builder(plan, store, backlog, specs, self._calls, browsers)
-        self._approver = Approver(plan, store, specs, checker, self._calls)
+        committer = Committer(plan, store, specs, checker, rounds)
+        prover = Prover(git, specs, store, checker, rounds)
+        self._approver = Approver(plan, store, committer, checker, prover, Reviewer(git, store, specs, self._calls))
         self._lander = Lander(plan, self._branch, store, backlog, specs, checker)
         self._runner = Runner(plan, store, backlog, limits, breaker, self._pool, self._attempt)
         store.listeners.append(self._status.hear)

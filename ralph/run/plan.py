@@ -46,7 +46,7 @@ class Plan:
 
     @property
     def all_agents(self) -> list[Agent]:
-        return self.builders + self.reviewers if self.settings.review else self.builders
+        return self.builders + self.reviewers
 
     @cached_property
     def wall(self) -> Wall | None:
@@ -204,7 +204,7 @@ def _require_honoured(plan: Plan) -> None:
                 f'The agent {agent.name!r} has no way to honour permissions = "{chosen.permissions}", and Ralph '
                 f"will not run it with wider rights unasked. Set {choices} in ralph.toml."
             )
-    for agent in plan.reviewers if chosen.review else ():
+    for agent in plan.reviewers:
         reading_mode(agent, chosen)
     for agent in plan.all_agents:
         if (chosen.max_cost or chosen.max_story_cost) and not agent.reports_cost:

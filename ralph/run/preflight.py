@@ -22,6 +22,7 @@ from ralph.run.outline import Outline, outline
 from ralph.run.plan import Plan, starting_point
 from ralph.run.pool import WorkerPool
 from ralph.run.refusals import Refusals
+from ralph.run.rounds import Rounds
 from ralph.run.specs import Specs
 from ralph.store import events as e
 from ralph.store.event_store import EventStore
@@ -40,6 +41,7 @@ class Preflight:
         store: EventStore,
         specs: Specs,
         checker: Checker,
+        rounds: Rounds,
         pool: WorkerPool,
         browsers: Browsers,
     ) -> None:
@@ -49,6 +51,7 @@ class Preflight:
         self._store = store
         self._specs = specs
         self._checker = checker
+        self._rounds = rounds
         self._pool = pool
         self._browsers = browsers
 
@@ -131,9 +134,9 @@ class Preflight:
     async def _check(self, spec: CheckSpec, worker: Worker, stories: int) -> Results:
         settings = self._plan.settings
         if settings.serial_checks or min(settings.jobs, stories) < 2 or not spec.checks:
-            return await self._checker.run(spec, worker)
+            return await self._rounds.run(spec, worker)
         with self._pool.worker(_TWIN, "", worker.stop, quiet=True) as twin:
-            return await self._checker.run_twice_at_once(spec, worker, twin)
+            return await self._rounds.run_twice_at_once(spec, worker, twin)
 
     async def _try_committing(self, tip: str, story: Story, has_hooks: bool, worker: Worker) -> None:
         obstacle = await asyncio.to_thread(try_committing, self._plan, self._specs, tip, story, has_hooks, worker)
@@ -154,7 +157,7 @@ class Preflight:
         is_refused = stopping and not allow_red
         # Other `checks` take the place of those that are remembered only once a run goes ahead with them.
         if not is_refused or required.configured == self._store.state.required.configured:
-            self._checker.learn(results, starting_from=required)
+            self._checker.learn(self._repository.git.tree_of(tip), results, starting_from=required)
         if is_refused:
             raise refusals.for_check(stopping[0], has_passed=stopping[0].command in required.passed)
         for result in results.checks:

@@ -135,7 +135,7 @@ class Runner:
         if history.accepted:
             return None
         # The run that built it may have been told to review by a flag, so `accept` leaves it for the next start.
-        return Purpose.REVIEW if self._settings.review or not self._plan.calls_agents else None
+        return Purpose.REVIEW if history.awaits_review or not self._plan.calls_agents else None
 
     def _may_call(self, purpose: Purpose) -> Go | Wait | Halt:
         if not self._plan.calls_agents:

@@ -67,7 +67,7 @@ def parking(story: str, history: StoryHistory, settings: Settings, cost_cap: flo
                 kind=ParkKind.FAILED,
                 reason=f"not done after {count(len(outcomes), 'call')}; the last: {last.reason}",
             )
-    if cost_cap and spent >= cost_cap and (history.claim is None or settings.review):
+    if cost_cap and spent >= cost_cap and (history.claim is None or history.awaits_review):
         return Parked(
             story=story,
             kind=ParkKind.FAILED,

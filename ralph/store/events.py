@@ -9,6 +9,7 @@ from pydantic import Field
 from ralph.agents.base import Mode
 from ralph.checks.required import RequiredChecks
 from ralph.model import Model, Prose
+from ralph.proof.evidence import Evidence, Grade
 
 
 class Outcome(StrEnum):
@@ -18,8 +19,8 @@ class Outcome(StrEnum):
     UNFINISHED = "unfinished"  # the agent did not say COMPLETE
     TIMED_OUT = "timed_out"
     CRASHED = "crashed"
-    REJECTED = "rejected"  # by git, a hook, setup, a check, the test-first proof or the review
-    SUSPECT = "suspect"  # it weakens the tests
+    REJECTED = "rejected"  # by git, a hook, setup, a check, the want of a proof, or the review
+    SUSPECT = "suspect"  # a doubt about its tests that the reviewer has not cleared
     UNCHANGED = "unchanged"  # COMPLETE, with nothing to show for it
     CONFLICT = "conflict"  # sound by itself, but not with what landed meanwhile
     BLOCKED = "blocked"
@@ -56,6 +57,7 @@ class Phase(StrEnum):
     AGENT = "agent"
     COMMIT = "commit"
     CHECKS = "checks"
+    OLD_TESTS = "old tests"
     RED_PROOF = "red proof"
     REVIEW = "review"
     QUEUE = "queue"
@@ -208,10 +210,18 @@ class Landing(StoryEvent):
     """Says where it changes code that no check covers."""
     unverified: list[Prose] = []
     """The criteria that nobody has confirmed."""
+    evidence: Evidence = Evidence()
+    flaky: list[Prose] = []
 
     @property
     def checked(self) -> bool:
         return bool(self.checks) and not (self.failing or self.uncovered)
+
+    @property
+    def grade(self) -> Grade:
+        if not self.checked:
+            return Grade.UNCHECKED
+        return Grade.PROVEN if self.evidence.proving else Grade.CHECKED
 
 
 class Landed(StoryEvent):

@@ -45,6 +45,10 @@ class StoryHistory:
     hints: list[str] = field(default_factory=list)
     work: e.WorkSaved | None = None
     claim: dict[str, str] | None = None
+    awaits_review: bool = False
+    """The claimed work cannot go on without a reviewer's call."""
+    summary: str = ""
+    """The agent's own, of the work that it last called complete."""
     left_out: list[str] = field(default_factory=list)
     had_conflict: bool = False
     conflicts: dict[str, e.Conflicted] = field(default_factory=dict)
@@ -100,8 +104,10 @@ class StoryHistory:
             case e.AttemptStarted():
                 self.attempts.append(AttemptHistory(event))
             case e.CallStarted(purpose=Purpose.WORK):
-                self.accepted = False
+                self.accepted = self.awaits_review = False
                 self.claim = None
+            case e.PhaseChanged(phase=Phase.REVIEW):
+                self.awaits_review = True
             case e.CallEnded():
                 self.spend.add(event)
             case e.Conflicted():
@@ -150,6 +156,7 @@ class StoryHistory:
         self.had_conflict |= work.had_conflict
         if work.claim is not None:
             self.conflicts = {}
+            self.summary = work.claim.get("SUMMARY", "")
 
     def _reopen(self) -> None:
         self.landed = self.acceptance = None

@@ -42,8 +42,10 @@ class Settings(Model):
         default=False, description="Never run two checks at once: they share a port or database."
     )
     allow_red: bool = Field(default=False, description="Start although checks fail. Each is enforced once it passes.")
-    tdd: bool = Field(default=False, description="Ask for tests first, and prove that they fail without the code.")
-    review: bool = Field(default=False, description="Have a read-only agent judge each story against its criteria.")
+    tdd: bool = Field(default=False, description="Ask for tests first, and land only stories that they prove.")
+    review: bool | Literal["unproven"] = Field(
+        default=False, description='Have a read-only agent judge each story, or with `"unproven"` those without proof.'
+    )
     review_agent: Text | None = Field(default=None, description="The agent that reviews. Default: the one that works.")
     review_model: Text | None = Field(default=None, description="The model that reviews.")
 
@@ -67,7 +69,7 @@ class Settings(Model):
         default=[], description="Files that may be committed though they are large, secret, setup's or links out."
     )
     allow_test_changes: bool = Field(
-        default=False, description="Let stories delete or skip tests and rewrite check scripts."
+        default=False, description="Let any story change what judges it, with no reviewer."
     )
     max_file_mb: Amount = Field(default=5, description="New files larger than this are not committed.")
 
@@ -124,6 +126,8 @@ def _in_words(problem: ErrorDetails) -> str:
     wanted = problem["msg"]
     if problem["type"] in ("model_type", "dict_type"):
         wanted = 'write [services.NAME], and run = "COMMAND" below it'
+    elif place[0] == "review":
+        key, wanted = "review", 'write true, false or "unproven"'
     elif problem["type"] == "string_pattern_mismatch":
         wanted = "use letters, digits, - and _" if place[-1] == "[key]" else "it must not be empty"
     return f"{key} is not valid: {wanted[0].lower()}{wanted[1:]}. Correct or remove it."

@@ -149,6 +149,7 @@ def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> 
         attempts=sum(attempt.end is None or attempt.end.counts for attempt in history.attempts),
         reason=_story_reason(story, history, states),
         checked=landed.checked if landed else None,
+        evidence=landed.grade if landed else None,
         commit=landed.commit if landed else None,
         work_ref=history.work.ref if history.work and not done else None,
         seconds=round(history.seconds, 1),

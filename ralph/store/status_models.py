@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from ralph.model import Model
+from ralph.proof.evidence import Grade
 from ralph.store.events import Circuit, Phase, RunStatus
 
 VERSION = 1
@@ -26,6 +27,8 @@ class StoryStatus(Model):
     reason: str | None
     checked: bool | None
     """None unless Ralph landed it."""
+    evidence: Grade | None = None
+    """Likewise. Release 0.1.0 did not write it."""
     commit: str | None
     work_ref: str | None
     seconds: float
@@ -87,6 +90,10 @@ class Status(Model):
     @property
     def stories_unchecked(self) -> int:
         return sum(story.unchecked for story in self.stories)
+
+    @property
+    def stories_proven(self) -> int:
+        return sum(story.evidence == Grade.PROVEN for story in self.stories)
 
 
 class Unreadable(Model):

@@ -5,7 +5,7 @@ import threading
 import time
 
 from ralph.store import events as e
-from ralph.store.events import Outcome, Purpose
+from ralph.store.events import Outcome, ParkKind, Purpose
 from ralph.store.status import caveats
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.terminal import echo
@@ -43,10 +43,12 @@ class Console:
             case e.Landing():
                 self._landings[event.story] = event
             case e.Landed() if landing := self._landings.pop(event.story, None):
-                how = "; ".join(["checked"] * landing.checked + caveats(landing))
+                how = "; ".join([*_grade(landing), *caveats(landing)])
                 self._print(f"✓ {event.story} landed as {landing.commit[:8]}, {how}", "green")
             case e.AttemptEnded() if event.outcome not in (Outcome.LANDED, Outcome.DEFERRED, Outcome.BLOCKED):
                 self._print(f"{'✗' if event.failed else '·'} {event.story} is not done: {event.reason}", "yellow")
+            case e.Parked(kind=ParkKind.BLOCKED):  # the summary has the question
+                self._print(f"! {event.story} has a question for you; `ralph status {self._name}` shows it", "yellow")
             case e.Parked():
                 self._print(f"! {event.story} is parked: {event.reason}", "red")
             case e.CircuitChanged(reason=""):
@@ -86,6 +88,14 @@ class Console:
                 print(codes, end="", flush=True)
             except OSError:
                 self._wait_over.set()
+
+
+def _grade(landing: e.Landing) -> list[str]:
+    """An unchecked story's is among its caveats."""
+    if not landing.checked:
+        return []
+    proving = landing.evidence.proving
+    return [f"proven by {proving[0]}{' and others' if proving[1:] else ''}" if proving else "checked"]
 
 
 def _in_words(request: e.Request) -> str:

@@ -5,17 +5,24 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph.store.events import RunStatus
+from ralph.proof.evidence import Grade
+from ralph.store.events import AttemptEnded, Landing, Outcome, RunStatus
 from ralph.store.project import Project
 from ralph.store.state import State
 from ralph.store.status_models import Glance, Status, StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import clock, count, duration, money, one_line, some
-from ralph.ui.terminal import UNCHECKED, echo, look, table
+from ralph.ui.terminal import echo, look, table
 
 
 def story_word(story: StoryStatus) -> str:
-    return UNCHECKED if story.unchecked else story.state
+    """Its grade takes the place of "done"."""
+    return story.evidence or story.state
+
+
+def how_it_ended(attempt: AttemptEnded) -> str:
+    """A question is shown where it can be answered, and nowhere else."""
+    return "asked a question" if attempt.outcome == Outcome.BLOCKED else attempt.reason or attempt.outcome
 
 
 def cost_of(status: Glance) -> str:
@@ -28,9 +35,12 @@ def fraction(status: Glance) -> str:
 
 def tally(status: Status) -> str:
     text = f"{status.stories_complete} of {count(status.stories_total, 'story')} done"
-    if status.stories_unchecked:
-        text += f" ({status.stories_unchecked} unchecked)"
-    return text
+    return f"{text} ({grades(status)})" if grades(status) else text
+
+
+def grades(status: Status) -> str:
+    numbers = {Grade.PROVEN: status.stories_proven, Grade.UNCHECKED: status.stories_unchecked}
+    return ", ".join(f"{number} {grade}" for grade, number in numbers.items() if number)
 
 
 def first_need(status: Glance) -> str:
@@ -96,9 +106,7 @@ def print_summary(view: View) -> None:
         echo(_sentence(status.reason))
     if skipped := [story.id for story in status.stories if story.state == StoryState.SKIPPED]:
         echo(f"Skipped: {some(skipped)}.")
-    landings = (history.landed for history in state.histories.values() if history.landed)
-    if unverified := [landing.story for landing in landings if landing.unverified]:
-        echo(f"Landed with criteria that nobody has confirmed: {some(unverified)}. The report names them.", "yellow")
+    _print_caveats([history.landed for history in state.histories.values() if history.landed])
     if status.status != RunStatus.ERROR:  # an error has a message of its own
         _print_needs(status)
     for warning in linter_warnings(state):
@@ -114,6 +122,19 @@ def print_summary(view: View) -> None:
             echo(f"Merge:   git merge {branch}")
     if status.status == RunStatus.STOPPED:
         echo(f"Go on:   ralph start {view.project.argument}")
+
+
+def _print_caveats(landings: list[Landing]) -> None:
+    groups = {
+        "with criteria that nobody has confirmed": [each.story for each in landings if each.unverified],
+        "with tests that were changed or removed": [each.story for each in landings if each.evidence.doubts],
+        "after a flaky test had failed once": [each.story for each in landings if each.flaky],
+    }
+    for how, stories in groups.items():
+        if stories:
+            echo(f"Landed {how}: {some(stories)}. The report names them.", "yellow")
+    if unproven := [each.story for each in landings if not (each.evidence.proving or each.review)]:
+        echo(f'No test proves {some(unproven)}. With review = "unproven", a second agent reads such stories.')
 
 
 def _story_row(story: StoryStatus) -> list[str]:

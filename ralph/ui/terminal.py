@@ -14,14 +14,14 @@ import click
 from ralph.text import printable
 
 _GAP = 2
-UNCHECKED = "unchecked"
-"""Shown in place of "done" for a story that landed without the proof of its checks."""
 
-# For each state of a story or a run: its sign and its colour.
+# For each state of a story or a run, and each grade: its sign and its colour.
 LOOKS = {
     "done": ("✓", "green"),
     "complete": ("✓", "green"),
-    UNCHECKED: ("?", "yellow"),
+    "proven": ("✓", "green"),
+    "checked": ("✓", "green"),
+    "unchecked": ("?", "yellow"),
     "running": ("▶", "cyan"),
     "waiting": ("◷", "yellow"),
     "paused": ("‖", "yellow"),

@@ -1,9 +1,11 @@
 """Node.js, with npm, pnpm, Yarn or bun."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder
+from ralph.ecosystems.grafting import graft_json
 from ralph.ecosystems.node import checks, environment, workspace
 from ralph.ecosystems.node.environment import PNPM_HOME
 from ralph.ecosystems.node.reporters import Jest, NodeTest
@@ -19,6 +21,12 @@ _READ_THE_PORT = ("react-scripts", "craco", "serve")
 _ONLY_COMPILE = ("tsc", "tsup", "tsdown", "rollup", "unbuild")
 _WITH_PAGES = ("vite", "next", "nuxt", "react-dom", "vue", "svelte", "astro", "@angular/core", "ejs", "pug")
 _NOT_THE_APP = ("laravel-vite-plugin", "electron")
+_CONFIGURED_TOOLS = ("jest", "vitest", "vite", "babel", "ava", "karma", "playwright", "cypress")
+_CONFIGURED_LINTERS = ("eslint", "prettier", "stylelint", "xo", "knip")
+_JUDGING_KEYS = (
+    *("jest", "vitest", "mocha", "ava", "tap", "nyc", "c8", "babel", "wireit", "config"),
+    *("eslintConfig", "eslintIgnore", "prettier", "stylelint", "xo", "standard", "tsd"),
+)
 _COREPACK = "Run `corepack enable`, or `npm install -g {0}`"
 
 
@@ -44,6 +52,16 @@ class Node(Ecosystem):
         "bun": ("~/.bun/install/cache", "$BUN_INSTALL/install/cache", "$BUN_INSTALL_CACHE_DIR"),
     }
     reporters = (Jest, NodeTest)
+    judges = (
+        *(f"{tool}.*conf*" for tool in (*_CONFIGURED_TOOLS, *_CONFIGURED_LINTERS)),
+        *(f".{tool}rc*" for tool in ("mocha", "nyc", "c8", "tap", "babel", "oxlint", *_CONFIGURED_LINTERS)),
+        *(f".{tool}ignore" for tool in _CONFIGURED_LINTERS),
+        *("jest.setup.*", "jest-setup.*", "vitest.setup.*", "vitest-setup.*", "setupTests.*", "vitest.workspace.*"),
+        *("tsconfig*.json", "jsconfig.json", "biome.json*", "knip.json*", "turbo.json*", "nx.json", "bunfig.toml"),
+        ".npmrc",  # it names the shell that runs the scripts
+    )
+    part_judges = ("package.json",)
+    script_runners = (*workspace.MANAGERS, "turbo", "lerna", "nx")
 
     def package(self, folder: Folder) -> Package | None:
         declares = workspace.scripts(folder) or workspace.dependencies(folder) or workspace.members(folder)
@@ -54,6 +72,12 @@ class Node(Ecosystem):
             return Package(folder.path, workspace.manager(folder))
         steps = [*workspace.install(folder), *checks.preparation(folder), *checks.checks(folder)]
         return Package(folder.path, workspace.manager(folder), steps, _dev_server(folder))
+
+    def scripts(self, folder: Folder) -> Mapping[str, str]:
+        return workspace.scripts(folder)
+
+    def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
+        return graft_json(other, text, [*([key] for key in _JUDGING_KEYS), *(["scripts", each] for each in scripts)])
 
     def credentials(self) -> list[Path]:
         return environment.credentials()

@@ -1,12 +1,12 @@
 """Python, with uv, Poetry, Pipenv or pip."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder, strings, table
 from ralph.ecosystems.package import Package, Role, Step, in_folder
 from ralph.ecosystems.places import Places
-from ralph.ecosystems.python import checkers, environment
+from ralph.ecosystems.python import checkers, environment, judges
 from ralph.ecosystems.python.installers import Pip, installer
 from ralph.ecosystems.python.project import MANIFESTS, Project, project_in
 from ralph.ecosystems.python.reporters import Pytest, Unittest
@@ -35,6 +35,8 @@ class Python(Ecosystem):
         "poetry": ("$POETRY_CACHE_DIR", "~/.local/share/virtualenv"),
     }
     reporters = (Pytest, Unittest)
+    judges = judges.FILES
+    part_judges = ("pyproject.toml", "setup.cfg")
 
     def package(self, folder: Folder) -> Package | None:
         project = project_in(folder)
@@ -62,6 +64,9 @@ class Python(Ecosystem):
         root = project_in(folder).root
         words = " ".join(checks).split()
         return _install(root, installer(root), [name for name in checkers.NAMES if name in words])
+
+    def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
+        return judges.in_setup_cfg(other, text) if name == "setup.cfg" else judges.in_pyproject(other, text)
 
     def adjust(self, env: dict[str, str], places: Places) -> None:
         environment.adjust(env, places)

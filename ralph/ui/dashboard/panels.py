@@ -11,7 +11,7 @@ from ralph.store.status_models import Status, StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.dashboard.widgets import literal
-from ralph.ui.summary import cost_of, fraction, story_word
+from ralph.ui.summary import cost_of, fraction, grades, how_it_ended, story_word
 from ralph.ui.terminal import look
 
 STAMPED_WIDTH = 50
@@ -57,8 +57,8 @@ def _title(status: Status, width: int) -> Text:
 
 def _progress(status: Status, width: int) -> Text:
     facts = f" {fraction(status)} done"
-    if status.stories_unchecked:
-        facts += f", {status.stories_unchecked} unchecked"
+    if grades(status):
+        facts += f", {grades(status)}"
     if status.seconds_left:
         facts += f" · ~{duration(status.seconds_left)} left"
     room = max(5, min(width - len(facts), width // 3))
@@ -131,7 +131,7 @@ def _idle(view: View, status: Status, width: int) -> list[Text]:
         return [Text("Not started. Run:"), literal(f"ralph start {view.project.argument}", "bold")]
     past = [(notice.at, notice.text, "") for notice in state.notices]
     ends = (attempt.end for history in state.histories.values() for attempt in history.attempts[-3:] if attempt.end)
-    past += [(end.at, f"{end.story} {end.reason or end.outcome}", "" if end.reason else "green") for end in ends]
+    past += [(end.at, f"{end.story} {how_it_ended(end)}", "" if end.reason else "green") for end in ends]
     lines = []
     for at, text, style in sorted(past)[-60:]:
         stamp = f"{clock(at)} " if width > STAMPED_WIDTH else ""

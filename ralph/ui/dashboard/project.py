@@ -14,7 +14,7 @@ from ralph.errors import RalphError
 from ralph.logs import READABLE
 from ralph.store import events as e
 from ralph.store import steering
-from ralph.store.status_models import StoryState
+from ralph.store.status_models import StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import printable
 from ralph.ui import launcher
@@ -101,7 +101,7 @@ class ProjectScreen(Listing):
             Column("  TIME", 6, 56),
             Column("   COST", 7, 62),
         ]
-        shown = {story.id: story for story in status.stories if self.matches(story.id, story.title, story_word(story))}
+        shown = {story.id: story for story in status.stories if self.matches(*_search_terms(story))}
         self.table.fill(columns, shown, self._story_to_follow(shown))
         self._show_selected()
         self.table.border_title = f"Stories {len(shown)} of {len(self._stories)}" if self.query_text else "Stories"
@@ -209,3 +209,7 @@ class ProjectScreen(Listing):
         self._activity.show(panels.activity(self._view, self._status, width or 20, height or 1))
         for worker in self._status.workers:
             self.table.repaint(worker.story)
+
+
+def _search_terms(story: StoryStatus) -> list[str]:
+    return [story.id, story.title, story.state, story_word(story)]

@@ -12,12 +12,15 @@ from textual.widgets import Footer, Log
 from ralph import files, logs
 from ralph.git.command import Git
 from ralph.prd.story import Story
+from ralph.proof.evidence import listed
+from ralph.store.events import Outcome
 from ralph.store.history import AttemptHistory, StoryHistory
 from ralph.store.view import View
 from ralph.text import clock, duration, money, printable, some
 from ralph.ui.dashboard.panels import state_text
 from ralph.ui.dashboard.widgets import Panel, literal
-from ralph.ui.terminal import UNCHECKED
+from ralph.ui.evidence import Facts, account, concerns, present
+from ralph.ui.summary import how_it_ended
 
 MAX_DIFF_LINES = 600
 MAX_DIFF_CHARACTERS = 200_000
@@ -134,27 +137,26 @@ class LogScreen(Screen[None]):
 def story_facts(view: View, story: Story) -> Iterator[Text]:
     history = view.state.histories[story.id]
     landed = history.landed
-    state = UNCHECKED if landed and not landed.checked else view.state_of(story)
+    state = landed.grade if landed else view.state_of(story)
     yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
     if history.parked:
         yield literal(history.parked.reason, "bold yellow")
-    last = history.last
-    sections = {
-        "Description": story.description,
-        "Criteria": "\n".join(f"• {line}" for line in story.criteria),
-        "Depends on": some(story.depends_on, 20),
-        f"Attempts (cost {money(history.spend.cost)})": "\n".join(map(_attempt_line, history.attempts[-20:])),
-        "Checks passed": "\n".join(landed.checks) if landed else "",
-        "Failed through no fault of the story": "\n".join(landed.failing) if landed else "",
-        "Review": landed.review if landed else "",
-        "Check output and feedback": last.feedback if last and not landed else "",
-        "Undone or left out": "\n".join(history.left_out[:20]),
-        "Hints": "\n".join(history.hints),
-        "Notes": landed.notes if landed else story.notes,
+    sections: Facts = {"Description": [story.description], "Criteria": story.criteria}
+    if landed:
+        sections = concerns(landed, history) | sections | account(story, landed, history)
+    else:
+        last = history.last
+        sections["Check output and feedback"] = [last.feedback if last and last.outcome != Outcome.BLOCKED else ""]
+        sections["Left out"] = listed(history.left_out)
+    sections |= {
+        "Depends on": [some(story.depends_on, 20)],
+        f"Attempts (cost {money(history.spend.cost)})": list(map(_attempt_line, history.attempts[-20:])),
+        "Hints": history.hints,
+        "Notes": [landed.notes if landed else story.notes],
     }
-    for title, body in sections.items():
-        if body:
-            yield Text.assemble((f"\n{title}\n", "bold cyan"), literal(body))
+    sections["Criteria"] = [f"• {line}" for line in story.criteria]
+    for title, lines in present(sections).items():
+        yield Text.assemble((f"\n{title}\n", "bold cyan"), literal("\n".join(lines)))
 
 
 def _diff_style(line: str) -> str:
@@ -168,4 +170,4 @@ def _attempt_line(attempt: AttemptHistory) -> str:
     began = clock(attempt.start.at)
     if not attempt.end:
         return f"{began}  {attempt.phase}…"
-    return f"{began}  {duration(attempt.end.at - attempt.start.at):>6}  {attempt.end.reason or attempt.end.outcome}"
+    return f"{began}  {duration(attempt.end.at - attempt.start.at):>6}  {how_it_ended(attempt.end)}"

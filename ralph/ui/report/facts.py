@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ralph.git.command import Git
 from ralph.logs import pictures_by_attempt
-from ralph.store.events import Landing, RunStatus
+from ralph.proof.evidence import Grade
+from ralph.store.events import RunStatus
 from ralph.store.history import StoryHistory
 from ralph.store.state import State
 from ralph.store.status_models import StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import count, duration, money, some
+from ralph.ui.evidence import Facts, account, concerns, present
 from ralph.ui.summary import cost_of, linter_warnings, story_word, tally
 
 
@@ -21,9 +23,15 @@ class Section(StrEnum):
 
     NEEDS_YOU = "Needs you"
     UNCHECKED = "Landed unchecked"
-    CHECKED = "Landed and checked"
+    WORTH_A_LOOK = "Landed, and worth a look"
+    CHECKED = "Landed and checked, with no test that proves it"
+    PROVEN = "Landed and proven"
     MARKED_DONE = "Marked done, not by Ralph"
     NOT_DONE = "Not done"
+
+    @property
+    def is_urgent(self) -> bool:
+        return self in (Section.NEEDS_YOU, Section.UNCHECKED, Section.WORTH_A_LOOK)
 
 
 @dataclass
@@ -37,7 +45,7 @@ class Line:
     seconds: float
     dollars: float | None
     cost: str
-    evidence: dict[str, str]
+    evidence: Facts
     pictures: list[Path]
 
     @property
@@ -66,19 +74,25 @@ def gather(view: View) -> Report:
     for story in status.stories:
         history = state.histories[story.id]
         if story.commit and history.landed:
-            section = Section.CHECKED if history.landed.checked else Section.UNCHECKED
-            evidence = _evidence(history.landed, history, diffstats)
+            evidence = concerns(history.landed, history)
+            section = _section(history.landed.grade, has_concerns=bool(evidence))
+            evidence |= account(view.document.by_id[story.id], history.landed, history)
+            evidence["Commit"] = [f"{story.commit[:12]} ({diffstats.get(story.commit, 'no longer in the repository')})"]
         elif story.state == StoryState.DONE:
             section = Section.MARKED_DONE
             evidence = {}
         else:
             section = Section.NEEDS_YOU if story.id in commands else Section.NOT_DONE
-            evidence = {"Why": story.reason, "Work": story.work_ref, "Next": commands.get(story.id)}
+            evidence = {
+                "Why": [story.reason or ""],
+                "Work": [story.work_ref or ""],
+                "Next": [commands.get(story.id, "")],
+            }
         # An earlier attempt's show work that has changed since.
         pictures = next((taken[name] for name in reversed(history.logs) if name in taken), [])
         if pictures:
             names = some((picture.name for picture in pictures), 10)
-            evidence["Pictures"] = f"{names} in {view.project.shown(pictures[0].parent)}"
+            evidence["Pictures"] = [f"{names} in {view.project.shown(pictures[0].parent)}"]
         sections[section].append(_line(story, history, evidence, pictures))
     seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
     where = f" on {status.branch}" if status.branch else ""
@@ -96,7 +110,7 @@ def gather(view: View) -> Report:
     )
 
 
-def _line(story: StoryStatus, history: StoryHistory, evidence: dict[str, str | None], pictures: list[Path]) -> Line:
+def _line(story: StoryStatus, history: StoryHistory, evidence: Facts, pictures: list[Path]) -> Line:
     return Line(
         id=story.id,
         title=story.title,
@@ -105,34 +119,17 @@ def _line(story: StoryStatus, history: StoryHistory, evidence: dict[str, str | N
         seconds=story.seconds,
         dollars=story.cost_usd,
         cost=money(story.cost_usd, bool(history.spend.unpriced_calls)),
-        evidence={label: text for label, text in evidence.items() if text},
+        evidence=present(evidence),
         pictures=pictures,
     )
 
 
-def _evidence(landed: Landing, history: StoryHistory, diffstats: dict[str, str]) -> dict[str, str | None]:
-    checks = "; ".join(landed.checks)
-    if not checks:
-        checks = "none passed" if landed.failing else "none ran"
-    failed = None
-    if landed.failing:
-        failed = f"{'; '.join(landed.failing)} (through no fault of the story)"
-    review = landed.review
-    if history.accepted and not review:
-        review = "accepted by a person"
-    unmerged = None
-    if history.unmerged:
-        unmerged = f"in a file that git cannot merge; compare with the story's side on {some(history.unmerged)}"
-    return {
-        "Commit": f"{landed.commit[:12]} ({diffstats.get(landed.commit, 'no longer in the repository')})",
-        "Checks": checks,
-        "Failed": failed,
-        "Uncovered": some(landed.uncovered, 10, "; "),
-        "Unverified": "; ".join(landed.unverified),
-        "Review": review,
-        "Conflict": unmerged,
-        "Left out": some(history.left_out),
-    }
+def _section(grade: Grade, has_concerns: bool) -> Section:
+    if grade == Grade.UNCHECKED:
+        return Section.UNCHECKED
+    if has_concerns:
+        return Section.WORTH_A_LOOK
+    return Section.PROVEN if grade == Grade.PROVEN else Section.CHECKED
 
 
 def _diffstats(git: Git, commits: list[str]) -> dict[str, str]:

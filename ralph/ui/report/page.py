@@ -12,6 +12,7 @@ from ralph.store.events import AttemptEnded, Outcome
 from ralph.store.state import Period, State
 from ralph.text import duration, printable
 from ralph.ui.report.facts import Report
+from ralph.ui.summary import how_it_ended
 from ralph.ui.terminal import look
 
 MAX_RUNS = 10
@@ -78,7 +79,7 @@ def _timeline(run: Period, state: State) -> Timeline:
     attempts = [a for history in state.histories.values() for a in history.attempts if run.start <= a.start.at <= end]
     for attempt in sorted(attempts, key=lambda attempt: attempt.start.worker):
         ended = attempt.end
-        detail = (ended.reason or ended.outcome) if ended else "running"
+        detail = how_it_ended(ended) if ended else "running"
         lane = lanes.setdefault(f"Worker {attempt.start.worker}", [])
         lane.append(bar(attempt.start.at, ended.at if ended else None, _kind(ended), attempt.start.story, detail))
     for wait in state.waits:

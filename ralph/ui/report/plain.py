@@ -20,7 +20,8 @@ def print_report(report: Report) -> None:
             if line.effort:
                 heading += f" ({line.effort})"
             shown.append(heading)
-            shown += [f"      {label + ':':12}{text}" for label, text in line.evidence.items()]
+            for label, texts in line.evidence.items():
+                shown.append(f"      {label + ':':12}" + "\n".join(texts).replace("\n", "\n" + " " * 18))
         echo("\n".join(shown))
 
 
@@ -32,9 +33,17 @@ def markdown(report: Report) -> str:
         for line in lines:
             facts = ", ".join(filter(None, [line.state, line.effort]))
             items.append(f"- **{_literal(line.id)} {_literal(line.title)}** ({_literal(facts)})")
-            items += [f"  - {label}: {_literal(text)}" for label, text in line.evidence.items()]
+            items += [_item(label, texts) for label, texts in line.evidence.items()]
         parts += [f"## {title}", "\n".join(items)]
     return "\n\n".join(parts)
+
+
+def _item(label: str, texts: list[str]) -> str:
+    if len(texts) == 1:
+        return f"  - {label}: {_literal(texts[0])}"
+    # At the start of an item, a sign or a number would begin a heading or another list.
+    inert = (re.sub(r"^(\d*)([#+=.)-])", r"\1\\\2", _literal(text)) for text in texts)
+    return "\n    - ".join([f"  - {label}:", *inert])
 
 
 def _literal(text: str) -> str:
