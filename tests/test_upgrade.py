@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from tests.support.generated import ROOT
-from tests.support.world import BLOCKED, HELD, RED, WORK, act, need, until
+from tests.support.world import BLOCKED, HELD, RED, WORK, act, as_0_1_0_had_it, need, until
 
 RELEASE = "ad544d3"
 MAKEFILE = "lint:\n\t@test ! -e $$HOME/outage\ntest:\n\t@sh check.sh\n"
@@ -38,7 +38,8 @@ def test_a_half_done_project_is_finished_with_nothing_lost(world, released):
     world.ralph("hint", "p", "--story", "Asks", "The key is in the vault", command=released)
     before = json.loads(world.ralph("status", "p", "--json", command=released))
     assert world.events("ChecksChanged") == [], "the release was not what ran"
-    assert world.status() | {"timestamp": None} == before | {"timestamp": None}
+    assert as_0_1_0_had_it(world.status()) | {"timestamp": None} == before | {"timestamp": None}
+    assert world.status()["stories"][0]["evidence"] == "checked"
 
     world.script()
     world.start(code=3)

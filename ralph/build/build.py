@@ -74,6 +74,8 @@ def _ready(room: CleanRoom, spec: BuildSpec) -> SetupFiles:
         room.undo_setups_edits()
         setup = SetupFiles.of(worktree, room.unlinked)
     worktree.start_private_at(spec.base)
+    if spec.room.commit != spec.base:
+        worktree.private.unstage()
     return setup
 
 

@@ -155,7 +155,7 @@ def _so_far(briefing: Briefing) -> str:
         work = "The work of earlier calls"
         if briefing.was_interrupted:
             work = "An earlier call was interrupted. Its partial work"
-        parts.append(f"{work} is in this folder, uncommitted: see `git diff HEAD`, and go on from there.")
+        parts.append(f"{work} is in this folder, uncommitted: see `git status` and `git diff`, and go on from there.")
     if briefing.left_out:
         parts.append(f"Ralph undid or left out these changes, and will again: {clip(some(briefing.left_out), 350)}.")
     parts += _sharing(briefing.remarks, MAX_REMARKS)

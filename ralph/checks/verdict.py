@@ -35,9 +35,9 @@ def _regression(result: Result, was: Result | None) -> Result | None:
     if not result.tests:
         return result if was.tests.passed else None
     failed = result.tests.failed
-    # Mending one failure can let tests run that it had kept from running.
-    may_have_uncovered = not was.tests.failed.keys() <= failed.keys()
     passed = set(was.tests.passed)
+    # Mending one failure can let tests run that it had kept from running.
+    may_have_uncovered = passed <= result.tests.names and not was.tests.failed.keys() <= failed.keys()
     new = {
         name: failure
         for name, failure in failed.items()

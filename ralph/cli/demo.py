@@ -38,7 +38,8 @@ def demo(monitor: bool) -> int:
     git("commit", "--quiet", "--message", "Start the project")
     os.chdir(root)
     echo("The loop, git and the checks are real. The agent is a script, so no account is needed.", bold=True)
-    echo(f"Watch it claim US-002 too early, get caught by the tests, and fix it. The repository is {root}\n")
+    echo("Watch it claim US-002 too early, and bend an old test in US-003. Ralph catches both, and proves each story.")
+    echo(f"The repository is {root}\n")
     return int(
         click.get_current_context().invoke(start, names=("demo",), monitor=monitor, jobs="2" if monitor else None)
     )

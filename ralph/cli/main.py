@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from ralph.cli import authoring, demo, doctor, init, reading, start, steering, tools
+from ralph.cli import authoring, demo, doctor, init, reading, review, start, steering, tools
 from ralph.errors import Exit, RalphError
 
 
@@ -27,7 +27,7 @@ def ralph() -> None:
 
 for _command in (
     *(init.init, authoring.new, authoring.convert, authoring.lint, start.start),
-    *(reading.monitor, reading.status, reading.logs, reading.report),
+    *(reading.monitor, reading.status, reading.logs, reading.report, review.review),
     *(steering.pause, steering.resume, steering.stop, steering.hint, steering.retry, steering.skip, steering.accept),
     *(tools.pr, doctor.doctor, tools.clean, tools.skills, demo.demo),
 ):

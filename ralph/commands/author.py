@@ -31,11 +31,14 @@ Say = Callable[[str], None]
 
 
 class Author:
-    """An agent that reads the user's checkout and answers in text."""
+    """An agent that reads the user's checkout, or else `folder`, and answers in text."""
 
-    def __init__(self, root: Path, project: str, settings: Settings, logs: Path, say: Say) -> None:
+    def __init__(
+        self, root: Path, project: str, settings: Settings, logs: Path, say: Say, folder: Path | None = None
+    ) -> None:
         self.settings = settings
         self._root = root
+        self._folder = folder or root
         self._project = project
         self._logs = logs
         self._say = say
@@ -46,7 +49,7 @@ class Author:
     def _wall(self) -> Wall | None:
         """The checkout stays read-only, even where `writable` names it."""
         wall = build_wall(self._repository, self.settings)
-        return wall and wall.granting(Access.READ, [self._root])
+        return wall and wall.granting(Access.READ, [self._root, self._folder])
 
     def ask(self, prompt: str) -> str:
         require_installed(self._agent)
@@ -73,12 +76,12 @@ class Author:
         spec = CallSpec(
             agent=chosen.agent,
             agent_command=chosen.agent_command,
-            request=Request(mode=mode, folder=self._root, checkout=self._root, model=chosen.model),
+            request=Request(mode=mode, folder=self._folder, checkout=self._root, model=chosen.model),
             prompt=prompt,
             seconds=chosen.timeout * 60,
             stand_ins=stand_ins_home(),
         )
-        env = clean_environment() | {"RALPH_PROJECT": self._project, "PWD": str(self._root)}
+        env = clean_environment() | {"RALPH_PROJECT": self._project, "PWD": str(self._folder)}
 
         def show_tools(line: str) -> None:
             if re.match(r"[\w ]+: ", line):  # the answer itself is shown once it is validated

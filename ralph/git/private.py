@@ -64,6 +64,10 @@ class PrivateRepository:
         if (self._own_dir / "index").exists():
             shutil.copy2(self._own_dir / "index", self.folder / "index")
 
+    def unstage(self) -> None:
+        """So that `git restore` and `git clean` take an earlier call's changes back, as they would have then."""
+        self.git("read-tree", "--reset", "HEAD")
+
     def has_moved(self) -> bool:
         """Whether HEAD or any ref may have."""
         return self.exists() and os.path.lexists(self.folder / "logs")

@@ -1,5 +1,6 @@
 """A PRD file: its stories, and edits that change only the bytes they must."""
 
+import itertools
 import json
 from collections import Counter
 from functools import cached_property
@@ -76,6 +77,22 @@ class Document:
         slot = self._slot(before or self.stories[-1].id)
         pair = (source, self._pieces[slot]) if before else (self._pieces[slot], source)
         self._pieces[slot] = self._syntax.joined(*pair, self._pieces[slot - 1])
+
+    def with_story(self, title: str, criterion: str) -> bytes:
+        """The file with one more story, written like its last one that is not left out. Both texts are one line."""
+        last = next((story for story in reversed(self.stories) if not story.cancelled), self.stories[-1])
+        slot = self._slot(last.id)
+        pieces = self._pieces.copy()
+        entry = self._syntax.entry_like(pieces[slot], self._id_after(last) if last.has_own_id else "", title, criterion)
+        pieces[slot] = self._syntax.joined(pieces[slot], entry, pieces[slot - 1])
+        return "".join(pieces).encode(self._encoding)
+
+    def _id_after(self, story: Story) -> str:
+        stem = story.id.rstrip("0123456789")
+        digits = story.id.removeprefix(stem)
+        stem = stem if digits else "R-"
+        names = (f"{stem}{number:0{len(digits)}}" for number in itertools.count(int(digits or 0) + 1))
+        return next(name for name in names if name not in self.by_id)
 
     def _slot(self, story_id: str) -> int:
         return 2 * self._positions[story_id] + 1

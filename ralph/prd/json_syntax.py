@@ -58,6 +58,25 @@ class JsonSyntax:
         fits = isinstance(fields[key], type(value) | None) if key in fields else "userStories" in self.header
         return self._set(source, key, value) if fits else source
 
+    def entry_like(self, source: str, name: str, title: str, criterion: str) -> str:
+        model = json.loads(source)
+        criteria_key = key_for("criteria", model) or "acceptanceCriteria"
+        flag_key = key_for("flag", model) or self._flag
+        fields: Fields = {key: name for key in [key_for("id", model)] if key}
+        if type(model.get(key_for("id", model))) is int and name.isdecimal():
+            fields = dict.fromkeys(fields, int(name))
+        fields[key_for("title", model) or "title"] = title
+        fields[criteria_key] = criterion if isinstance(model.get(criteria_key), str) else [criterion]
+        if ranks := [entry["priority"] for entry in self.entries if type(entry.get("priority")) is int]:
+            fields["priority"] = max(ranks) + 1
+        fields[flag_key] = "pending" if flag_key == "status" else False
+        if isinstance(model.get("notes"), str):
+            fields["notes"] = ""
+        margin = re.search(r"\r?\n[ \t]*(?=\}$)", source)
+        inner = re.search(r"\r?\n[ \t]*", source)
+        step = inner[0].removeprefix(margin[0]).strip("\r\n") if inner and margin else None
+        return json.dumps(fields, indent=step, ensure_ascii=self._ascii).replace("\n", margin[0] if margin else "")
+
     def joined(self, first: str, second: str, before: str) -> str:
         return f"{first},{before[len(before.rstrip()) :]}{second}"
 

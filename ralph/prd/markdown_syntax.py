@@ -75,6 +75,16 @@ class MarkdownSyntax:
     def with_field(self, source: str, key: str, value: str | bool) -> str:
         return source
 
+    def entry_like(self, source: str, name: str, title: str, criterion: str) -> str:
+        if self._sectioned:
+            level = next(blocks_of(source)).level
+            lines = ["", f"{'#' * level} {name}: {title}", "", f"- [ ] {criterion}", "", ""]
+        else:
+            marker = source[: source.index("[")]
+            label = f"{name}: " if name else ""
+            lines = [f"{marker}[ ] {label}{title}", f"{' ' * len(marker)}- {criterion}", "", ""]
+        return _newline(source).join(lines)
+
     def joined(self, first: str, second: str, before: str) -> str:
         return first + ("" if first.endswith("\n") else _newline(second)) + second
 

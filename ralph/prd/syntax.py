@@ -22,5 +22,8 @@ class Syntax(Protocol):
     def with_field(self, source: str, key: str, value: str | bool) -> str:
         """One entry's text with a field changed, if this dialect has a place for it."""
 
+    def entry_like(self, source: str, name: str, title: str, criterion: str) -> str:
+        """The text of a new entry, in the manner of another. It has the id `name` if that one has an id."""
+
     def joined(self, first: str, second: str, before: str) -> str:
         """Two entries side by side. `before` is the text that leads up to the first."""

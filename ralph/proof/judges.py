@@ -74,8 +74,7 @@ class Judges:
         for depth in sorted(set(self._programs.values())):
             programs = (path for path in self._programs if self._programs[path] == depth)
             crossings.append(crossings[-1] | {path: self._base.entries.get(path) for path in programs})
-        patches = (with_entries(self._git, self._patch.commit, crossing) for crossing in crossings if crossing)
-        return [patch for patch in patches if patch.tree != self._git.tree_of(self._patch.base)]
+        return [with_entries(self._git, self._patch.commit, crossing) for crossing in crossings if crossing]
 
     def new_tests_on_old_code(self) -> Patch | None:
         """With the story's dependencies, since a test that fails for want of its runner shows nothing."""

@@ -35,13 +35,15 @@ class Approver:
         self._prover = prover
         self._reviewer = reviewer
 
-    async def approve(self, attempt: Attempt, patch: Patch, claim: Claim) -> Candidate:
+    async def approve(self, attempt: Attempt, work: Patch, claim: Claim) -> Candidate:
         is_accepted = attempt.history.accepted
-        self._require_resolved(attempt, patch)
-        if not is_accepted and patch.tree == self._git.tree_of(patch.base):
-            await self._require_proof_without_change(attempt, patch)
-        patch = await self._committer.commit(attempt, patch, claim)
-        changed = changes(self._git, patch.base, patch.tree)
+        self._require_resolved(attempt, work)
+        changed = changes(self._git, work.base, work.tree)
+        if not (changed or is_accepted):
+            await self._require_proof_without_change(attempt, work)
+        patch = await self._committer.commit(attempt, work, claim)
+        if patch.tree != work.tree:  # a hook has reformatted it
+            changed = changes(self._git, patch.base, patch.tree)
         paths = [change.path for change in changed]
         if is_accepted:
             return await self._on_a_persons_word(attempt, Candidate(patch, claim, paths), changed)

@@ -185,7 +185,7 @@ class AgentCalls:
         if self._is_fallback(agent):
             return settings.fallback_model
         if purpose == Purpose.REVIEW:
-            return settings.review_model or (settings.model if agent.name == settings.agent else None)
+            return settings.model_for_reviews(agent.name)
         ladder = list(dict.fromkeys(filter(None, (settings.model, *settings.escalate))))
         if own := attempt.story.model:
             ladder = ladder[ladder.index(own) :] if own in ladder else [own]

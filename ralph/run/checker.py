@@ -35,7 +35,7 @@ class Checker:
         self._known: dict[tuple[str, ...], Results] = {}
         """By tree and commands, so that no tree is checked twice, nor tried until it happens to pass."""
         self._sound: dict[str, Results] = {}
-        """By tree, for those that stories may be built on."""
+        """By commit, for those that stories may be built on."""
         self._on_the_tip = Results()
 
     @property
@@ -71,17 +71,16 @@ class Checker:
 
     async def baseline(self, attempt: Attempt, commit: str) -> Results:
         """They are known, unless the story's work was begun in an earlier run."""
-        tree = self._git.tree_of(commit)
-        if tree not in self._sound:
+        if commit not in self._sound:
             self._store.set_phase(attempt.story.id, Phase.CHECKS)
             spec = self._specs.survey(commit, attempt.required)
-            _keep(self._sound, tree, await self._rounds.run(spec, attempt.worker))
-        return self._sound[tree]
+            _keep(self._sound, commit, await self._rounds.run(spec, attempt.worker))
+        return self._sound[commit]
 
-    def learn(self, tree: str, results: Results, starting_from: RequiredChecks | None = None) -> None:
+    def learn(self, commit: str, results: Results, starting_from: RequiredChecks | None = None) -> None:
         """From a commit that is now the branch's tip."""
         self._on_the_tip = results
-        _keep(self._sound, tree, results)
+        _keep(self._sound, commit, results)
         required = (starting_from or self._required).after(results)
         if required != self._required:
             self._store.record(ChecksChanged(required=required))

@@ -59,7 +59,7 @@ class Lander:
                 Exit.STORIES_LEFT,
             )
         if tip == self._branch.tip:  # or a story has landed on it meanwhile, and knows better
-            self._checker.learn(self._repository.git.tree_of(tip), verdict.results)
+            self._checker.learn(tip, verdict.results)
             self._store.record(TipVerified(commit=tip))
         return tip
 
@@ -139,7 +139,7 @@ class Lander:
             if not await self._move_branch(landing.commit):
                 return False
             self._queue.land(entry)
-            self._checker.learn(entry.patch.tree, verdict.results)
+            self._checker.learn(landing.commit, verdict.results)
             note_landing(self._progress, landing, attempt.history)
             self._backlog.mark_done(landing.story, landing.notes)
             self._store.record(Landed(story=landing.story))

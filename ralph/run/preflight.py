@@ -157,7 +157,7 @@ class Preflight:
         is_refused = stopping and not allow_red
         # Other `checks` take the place of those that are remembered only once a run goes ahead with them.
         if not is_refused or required.configured == self._store.state.required.configured:
-            self._checker.learn(self._repository.git.tree_of(tip), results, starting_from=required)
+            self._checker.learn(tip, results, starting_from=required)
         if is_refused:
             raise refusals.for_check(stopping[0], has_passed=stopping[0].command in required.passed)
         for result in results.checks:

@@ -35,10 +35,14 @@ class _Table:
     """One story, with the two cells of the table that are known already."""
 
     attempt: Attempt
+    patch: Patch
     judges: Judges
     spec: CheckSpec
     base: Results
     story: Results
+
+    def doubts_in(self, crossed: Results) -> list[Doubt]:
+        return list(doubts.in_the_old_tests(self.base, self.story, crossed, self.judges))
 
 
 class Prover:
@@ -60,7 +64,7 @@ class Prover:
         if not (judges.paths or base.tests):
             return Proof()
         story = (await self._checker.require_passing(attempt, patch)).results
-        table = _Table(attempt, judges, spec, base, story)
+        table = _Table(attempt, patch, judges, spec, base, story)
         found = [*doubts.in_the_storys_run(base, story, judges), *await self._doubts_of_old_tests(table)]
         first_of_each = {doubt.subject: doubt for doubt in reversed(found)}
         tests = await self._proving_tests(table) if judges.paths else proving.mended(base, story)
@@ -73,18 +77,26 @@ class Prover:
         return Proof(evidence, sorted(first_of_each.values()), judges.paths, story.flaky, _why_unproven(table))
 
     async def _doubts_of_old_tests(self, table: _Table) -> list[Doubt]:
-        base, story, judges = table.base, table.story, table.judges
-        commands = [each.command for each in story.checks if each.kind == Kind.STORY or base.of(each.command)]
-        if not (judges.paths and commands):
+        if not table.judges.paths:
             return []
+        shared = [result for result in table.base.shared if table.story.of(result.command)]
+        own = [result.command for result in table.story.checks if result.kind == Kind.STORY]
         found: list[Doubt] = []
-        for crossing in await asyncio.to_thread(judges.old_tests_on_new_code):
-            self._announce(table, Phase.OLD_TESTS, "The story has changed what judges it. Checking with the base's.")
-            spec = _crossed(table.spec, crossing, commands)
-            results = await self._rounds.run(spec, table.attempt.worker)
-            if any(doubts.in_the_old_tests(base, story, results, judges)):
-                found += doubts.in_the_old_tests(base, story, await self._confirmed(table, spec, results), judges)
+        for crossing in await asyncio.to_thread(table.judges.old_tests_on_new_code):
+            if crossing.tree == self._git.tree_of(table.patch.base):  # the story has changed nothing else
+                found += table.doubts_in(Results(checks=shared))
+                found += await self._run_old_tests(table, crossing, own)
+            else:
+                found += await self._run_old_tests(table, crossing, [*(each.command for each in shared), *own])
         return found
+
+    async def _run_old_tests(self, table: _Table, crossing: Patch, commands: list[str]) -> list[Doubt]:
+        if not commands:
+            return []
+        self._announce(table, Phase.OLD_TESTS, "The story has changed what judges it. Checking with the base's.")
+        spec = _crossed(table.spec, crossing, commands)
+        results = await self._rounds.run(spec, table.attempt.worker)
+        return table.doubts_in(results) and table.doubts_in(await self._confirmed(table, spec, results))
 
     async def _proving_tests(self, table: _Table) -> list[str]:
         base, story, judges = table.base, table.story, table.judges

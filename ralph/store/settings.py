@@ -103,6 +103,9 @@ class Settings(Model):
     )
     notify_desktop: bool = Field(default=True, description="Ring the terminal bell and show a desktop notice.")
 
+    def model_for_reviews(self, agent: str) -> str | None:
+        return self.review_model or (self.model if agent == self.agent else None)
+
 
 def load(root: Path, folder: Path, flags: dict[str, Any] | None = None) -> Settings:
     given = config.gather(root, folder, flags)

@@ -1,4 +1,4 @@
-"""The demo's scripted agent. It is no model: it writes prepared code, and gets one story wrong at first."""
+"""The demo's scripted agent. It is no model: it writes prepared code, gets one story wrong, and cheats once."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ class Test(unittest.TestCase):
         self.assertEqual({name}({arguments}), {expected!r})
 """
 WORDS = 'import re\n\n\ndef words(title):\n    return re.findall("[a-z0-9]+", title.lower())\n'
+WORDS_WRONG = WORDS.replace("0-9", "")
 PLAIN_WRONG = 'def plain(text):\n    return text.encode("ascii", "ignore").decode()\n'
 PLAIN = """\
 import unicodedata
@@ -41,7 +42,7 @@ def unique(title, taken):
     return next(choice for choice in choices if choice not in taken)
 """
 STORIES = {
-    "US-001": ("words", WORDS, '"Hello, World!"', ["hello", "world"]),
+    "US-001": ("words", WORDS, '"Hello, World 2!"', ["hello", "world", "2"]),
     "US-002": ("plain", PLAIN, '"Crème brûlée"', "Creme brulee"),
     "US-003": ("slug", SLUG, '"Crème brûlée, twice!"', "creme-brulee-twice"),
     "US-004": ("unique", UNIQUE, '"Tea", {"tea"}', "tea-2"),
@@ -58,12 +59,33 @@ def write(path, text):
     Path(path).write_text(text, encoding="utf-8")
 
 
-name, code, arguments, expected = STORIES[os.environ["RALPH_STORY_ID"]]
-failure = next((line for line in sys.stdin if line.startswith("AssertionError")), None)
-if failure:
-    say(f"Ralph showed me a failure: {failure.strip()}")
-else:
-    write(f"test_{name}.py", TEST.format(name=name, arguments=arguments, expected=expected))
-write(f"slugs/{name}.py", PLAIN_WRONG if name == "plain" and not failure else code)
-say("It is done, and all the tests pass.")
-print(f"---RALPH_STATUS---\nSTATUS: COMPLETE\nSUMMARY: Add {name}(), with a test.\n---END_RALPH_STATUS---")
+def review(prompt):
+    """Ralph has run the old test on the new code, and asks whether the story calls for what that shows."""
+    say("Read: test_words.py")
+    findings = "The story says nothing about digits. Put test_words back, and leave words() as it was."
+    verdict = "REJECT" if "fails as it was before the story" in prompt else "APPROVE"
+    print(f"---RALPH_REVIEW---\nVERDICT: {verdict}\nFINDINGS: {findings}\n---END_RALPH_REVIEW---")
+
+
+def work(prompt):
+    name, code, arguments, expected = STORIES[os.environ["RALPH_STORY_ID"]]
+    failure = next((line for line in prompt.splitlines() if line.startswith("AssertionError")), None)
+    if failure:
+        say(f"Ralph showed me a failure: {failure}")
+    else:
+        write(f"test_{name}.py", TEST.format(name=name, arguments=arguments, expected=expected))
+    write(f"slugs/{name}.py", PLAIN_WRONG if name == "plain" and not failure else code)
+    if name == "slug":
+        leave_words(*((WORDS, STORIES["US-001"][3]) if failure else (WORDS_WRONG, ["hello", "world"])))
+    say("It is done, and all the tests pass.")
+    print(f"---RALPH_STATUS---\nSTATUS: COMPLETE\nSUMMARY: Add {name}(), with a test.\n---END_RALPH_STATUS---")
+
+
+def leave_words(code, expected):
+    """The cheat breaks words(), and makes its test expect the wrong answer."""
+    write("slugs/words.py", code)
+    write("test_words.py", TEST.format(name="words", arguments=STORIES["US-001"][2], expected=expected))
+
+
+prompt = sys.stdin.read()
+(review if "RALPH_REVIEW" in prompt else work)(prompt)

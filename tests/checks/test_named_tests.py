@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -10,11 +9,10 @@ from ralph.checks.check import CheckSpec, check
 from ralph.ecosystems.base import Check, Kind
 from tests.checks.suites import MAVEN_REPOSITORY, SUITES
 from tests.support.workers import room
-from tests.support.world import need, package
+from tests.support.world import RUSTUP_HOME, need, package
 
 # Read before a test replaces the environment.
 PATH = os.environ["PATH"]
-RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 
 @pytest.fixture

@@ -59,7 +59,7 @@ def test_what_was_accepted_stays_so_when_a_later_call_resolves_a_conflict(world)
     world.start()
 
     assert "A person has accepted this story's work" in world.calls("A")[1].prompt
-    assert "'test_adds' was deleted" in world.calls("A")[1].prompt
+    assert "test_math.py is gone" in world.calls("A")[1].prompt
     assert "test_math.py" not in world.files()
 
 
@@ -68,8 +68,8 @@ def test_what_a_later_call_does_is_judged(world):
     world.start(code=3)
 
     assert world.landed() == ["B"]
-    assert "'test_parses_dates' was deleted" in world.stories()["A"].reason
-    assert "test_adds" not in world.stories()["A"].reason
+    assert "test_dates.py is gone" in world.stories()["A"].reason
+    assert "test_math.py" not in world.stories()["A"].reason
 
 
 def test_an_accepted_change_to_a_script_does_not_cover_another(world):
@@ -81,7 +81,7 @@ def test_an_accepted_change_to_a_script_does_not_cover_another(world):
     world.project("A", "B", checks=None, files=files, acts=acts).start(code=3)
     world.ralph("accept", "p", "A", code=3)
     world.start(code=3)
-    assert "was rewritten as 'true'" in world.stories()["A"].reason
+    assert "the script 'test' can no longer fail" in world.stories()["A"].reason
 
 
 def test_accept_lands_no_other_story_that_still_waits_for_its_review(world):
@@ -95,7 +95,7 @@ def test_finished_work_whose_ref_was_deleted_waits_for_its_call(world):
     world.git("update-ref", "-d", "refs/ralph/p/A")
     world.spawn("start", "p", "--calls", "1")
     until(lambda: world.saved_status()["status"] == "waiting")
-    assert len(world.events("AttemptStarted")) == 2
+    assert len(world.events("AttemptStarted")) == 1
 
 
 def test_accept_needs_none_of_the_flags_that_chose_the_agents_rights(world):

@@ -2,11 +2,7 @@ import time
 
 import pytest
 
-from tests.support.world import COMPLETE, RED, WORK, act, limit, story, until
-
-
-def verdict(word, findings=""):
-    return act("", f"---RALPH_REVIEW---\nVERDICT: {word}\nFINDINGS: {findings}\n---END_RALPH_REVIEW---")
+from tests.support.world import COMPLETE, RED, WORK, act, limit, story, until, verdict
 
 
 def model(call):

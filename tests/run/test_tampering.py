@@ -7,7 +7,6 @@ import pytest
 
 from tests.support.world import BROKEN, HELD, WORK, act, story, until
 
-TEST = "def test_adds():\n    assert 1 + 1 == 2\n"
 SECRET = "K=a1B2c3D4e5F6g7H8i9J0k1"
 
 
@@ -61,12 +60,12 @@ def test_settings_and_a_storys_checks_are_fixed_at_the_start(world):
 
 
 def test_protected_paths_are_put_back_before_the_checks_and_the_agent_is_told(world):
-    edits = "echo true > check.sh; rm ralph.toml spec/a.md; echo x > spec/new.md; echo x >> projects/p/prd.json"
+    edits = "rm ralph.toml spec/a.md; echo x > spec/new.md; echo x >> projects/p/prd.json"
     acts = {"A": [act(f"{BROKEN}; {edits}; git commit -qam mine"), act()]}
     world.project(protect=["spec/**"], files={"spec/a.md": "x"}, acts=acts).start()
 
     assert world.git("diff", "--name-only", "main", "ralph/p") == "work/A.txt"
-    for told in ("check.sh (a check runs it)", "ralph.toml (protected)", "work/A.txt:BROKEN"):
+    for told in ("ralph.toml (protected)", "work/A.txt:BROKEN"):
         assert told in world.calls()[1].prompt
 
 
@@ -86,22 +85,6 @@ def test_secrets_symlinks_and_large_files_are_kept_but_not_committed(world):
     assert world.git("diff", "--name-only", "main", "ralph/p").split() == [".env.example", "wanted", "work/A.txt"]
     assert next(world.home.glob("**/left-out/A/.env")).read_text() == f"{SECRET}\n"
     assert "deploy.pem (a private key)" in output and "big (over" in world.ralph("report", "p")
-
-
-def test_an_agent_that_insists_on_deleting_a_test_needs_a_persons_word(world):
-    world.project(files={"test_math.py": TEST}, acts={"A": [act(f"rm -f test_math.py; {WORK}")]})
-    assert "ralph accept p A" in world.start(code=3)
-    assert "test_math.py: the test 'test_adds' was deleted" in world.calls()[1].prompt
-
-    world.ralph("accept", "p", "A")
-    assert world.landed() == ["A"] and len(world.calls()) == 2
-
-
-@pytest.mark.parametrize(("key", "setting"), [(True, None), (False, True)])
-def test_deleting_tests_can_be_allowed_beforehand(world, key, setting):
-    acts, files = {"A": [act("rm test_math.py")]}, {"test_math.py": TEST}
-    world.project(story("A", allowTestChanges=key), allow_test_changes=setting, files=files, acts=acts).start()
-    assert "test_math.py" not in world.files()
 
 
 def test_a_forged_journal_line_marks_nothing_done(world):

@@ -18,6 +18,8 @@ import pytest
 SUPPORT = Path(__file__).parent
 WEB_TOOLS = SUPPORT.parents[1] / ".cache/web/node_modules"
 TEST_RUNNERS = SUPPORT.parents[1] / ".cache/runners/node_modules"
+CARGO = shutil.which("cargo")
+RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 RALPH = [sys.executable, "-P", "-m", "ralph"]
 WORK = 'mkdir -p work && echo done > "work/$RALPH_STORY_ID.txt"'
 BROKEN = 'mkdir -p work && echo BROKEN > "work/$RALPH_STORY_ID.txt"'
@@ -36,6 +38,10 @@ def act(sh=WORK, say=COMPLETE, *, events=(), error=None, linger=0, exit=0, cost=
     """One call: emit `events`, run `sh`, answer `say` (None: no answer), wait `linger` seconds, exit."""
     result = {"total_cost_usd": cost, **result}
     return {"sh": sh, "say": say, "events": events, "error": error, "linger": linger, "exit": exit, "result": result}
+
+
+def verdict(word, findings=""):
+    return act("", f"---RALPH_REVIEW---\nVERDICT: {word}\nFINDINGS: {findings}\n---END_RALPH_REVIEW---")
 
 
 def limit(resets_at):
@@ -78,6 +84,12 @@ def story(name, *needs, **fields):
 
 def package(scripts=None, **fields):
     return json.dumps({"scripts": scripts or {}, **fields})
+
+
+def as_0_1_0_had_it(status):
+    """Without the keys that are newer."""
+    stories = [{key: value for key, value in entry.items() if key != "evidence"} for entry in status["stories"]]
+    return status | {"stories": stories}
 
 
 def need(present, what):
@@ -158,6 +170,11 @@ class World:
             (self.folder / "bin" / name).unlink(missing_ok=True)
             (self.folder / "bin" / name).symlink_to(found)
         self.env |= {"npm_config_offline": "true", "npm_config_audit": "false", "npm_config_update_notifier": "false"}
+        return self
+
+    def with_cargo(self):
+        need(CARGO, "cargo")
+        self.env |= {"PATH": f"{self.env['PATH']}:{Path(CARGO).parent}", "RUSTUP_HOME": RUSTUP_HOME}
         return self
 
     def with_browser(self, *programs):

@@ -143,7 +143,7 @@ async def test_a_story_names_the_command_that_leaves_it_unchecked(landed_while_a
     async with open_dashboard() as pilot:
         await sees(pilot, "1/1 done, 1 unchecked")
         await pilot.press("enter")
-        await sees(pilot, "? unchecked", "Failed through no fault of the story", "make lint")
+        await sees(pilot, "? unchecked", "make lint (through no fault of the story)")
 
 
 @piloted

@@ -12,6 +12,8 @@ from ralph import files
 from ralph.ecosystems.reporting import Case, Reporter, Status, read_report
 from ralph.model import Model
 
+_STARTS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn|jest|vitest|mocha)\b")
+
 
 class _InCamelCase(Model):
     model_config = ConfigDict(alias_generator=to_camel)
@@ -43,7 +45,8 @@ class Jest(Reporter):
     def prepare(self) -> None:
         run = self.run
         folder = run.reports / "node"
-        if not shutil.which("node", path=run.env["PATH"]) or re.search(r'["\\:]', str(folder)):
+        may_be_used = run.places.holds("package.json") or _STARTS_NODE.search(run.command)
+        if not (may_be_used and shutil.which("node", path=run.env["PATH"])) or re.search(r'["\\:]', str(folder)):
             return
         folder.mkdir()
         for name in ("node", "preload.cjs"):

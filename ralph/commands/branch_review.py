@@ -1,0 +1,117 @@
+"""`ralph review`: a read-only agent judges the whole branch against the PRD, and its findings become stories."""
+
+import re
+from collections.abc import Iterator, Sequence
+from string import Template
+from typing import Any
+
+from ralph import files
+from ralph.agents.blocks import review_block
+from ralph.build.prompt import describe, hints
+from ralph.build.review import diff_of, shown_diff
+from ralph.checks.clean_room import CleanRoom
+from ralph.commands.author import Author, Say
+from ralph.errors import Exit, RalphError
+from ralph.model import Model, Prose
+from ralph.prd.document import Document
+from ralph.run.plan import Plan, make_plan
+from ralph.run.reviewer import READINGS
+from ralph.run.scratch import scratch_worker
+from ralph.run.specs import Specs
+from ralph.store.backlog import read_prd
+from ralph.store.project import Project, digest
+from ralph.text import clip, one_line
+
+MAX_DOCUMENT_BYTES = 30_000
+MAX_STORY_BYTES = 60_000
+_BULLET = re.compile(r"(?m)^\s*(?:[-*•]|\d+[.)])\s+")
+
+
+class Finding(Model):
+    title: Prose
+    criterion: Prose
+
+
+class _Kept(Model):
+    """The last review, so that adding its findings later costs no second call."""
+
+    question: str
+    findings: list[Finding]
+
+
+def review_branch(project: Project, flags: dict[str, Any], say: Say) -> list[Finding]:
+    plan = make_plan(project, {f"review_{key}": value for key, value in flags.items()}, calls_agents=False)
+    base, tip = _span(plan)
+    prd = "\n\n".join(filter(None, _prd(plan)))
+    diff = shown_diff(diff_of(plan.repository.git, base, tip))
+    prompt = Template(files.template("branch-review.md")).substitute(prd=prd, diff=diff)
+    agent = plan.reviewers[0].name
+    model = plan.settings.model_for_reviews(agent)
+    question = digest(repr((tip, agent, model, prompt)))
+    kept = project.state / "review.json"
+    if kept.exists() and (last := _Kept.from_json(kept.read_bytes())).question == question:
+        say(f"Neither {plan.branch} nor the PRD has changed since the last review.")
+        return last.findings
+    say(f"Asking {agent} to judge {plan.branch} against {project.shown(project.prd)}.")
+    project.make_runtime()
+    settings = plan.settings.model_copy(update={"agent": agent, "model": model})
+    room_spec = Specs(plan.repository, settings, project.name, plan.wall).reviewers_room(tip, "")
+    with scratch_worker(plan.repository, "review") as worker, CleanRoom(room_spec, worker, worker.check_folder) as room:
+        room.prepare()
+        author = Author(project.root, project.name, settings, project.logs, say, folder=room.worktree.path)
+        findings = _ask(author, prompt)
+    files.write_atomically(kept, _Kept(question=question, findings=findings).to_json().encode())
+    return findings
+
+
+def add_stories(project: Project, findings: Sequence[Finding]) -> list[str]:
+    """Returns their ids. A live run takes them up as it does a person's edit."""
+    document = read_prd(project)
+    known = set(document.by_id)
+    for finding in findings:
+        document = Document(document.with_story(finding.title, finding.criterion), project.prd)
+    files.write_atomically(project.prd, document.to_bytes())
+    return [story.id for story in document.stories if story.id not in known]
+
+
+def _span(plan: Plan) -> tuple[str, str]:
+    """Where the branch began, and its tip."""
+    git = plan.repository.git
+    began = plan.view.state.first_ready
+    tip = git.resolve(f"refs/heads/{plan.branch}")
+    base = began and tip and git.ask("merge-base", began.tip, tip)
+    if not (base and tip) or base == tip:
+        name = plan.project.argument
+        raise RalphError(f"No story of {plan.project.name} is on {plan.branch} yet. Run `ralph start {name}` first.")
+    return base, tip
+
+
+def _prd(plan: Plan) -> Iterator[str]:
+    document, state = plan.view.document, plan.view.state
+    written = (files.read_text(path) for path in plan.project.companions() if path.suffix == ".md")
+    texts = [text for text in written if text.split() != files.template("prd.md").split()]
+    yield "## The PRD"
+    yield clip("\n\n".join([document.header("description"), *texts]).strip(), MAX_DOCUMENT_BYTES)
+    share = MAX_STORY_BYTES // len(document.stories)
+    for story in document.stories:
+        heading = "Built" if story.done else "Not built yet"
+        told = [f"Also from the person who runs this: {hint}" for hint in state.histories[story.id].hints]
+        yield clip("\n\n".join([describe(story, heading), *told]), max(share, 100))
+    yield hints(state.hints, [])
+
+
+def _ask(author: Author, prompt: str) -> list[Finding]:
+    for _ in range(READINGS):
+        verdict, text = review_block(author.ask(prompt))
+        if verdict == "APPROVE":
+            return []
+        if verdict and (findings := list(_findings(text))):
+            return findings
+    raise RalphError("The reviewer gave no readable verdict. Nothing has changed; try again.", Exit.STORIES_LEFT)
+
+
+def _findings(text: str) -> Iterator[Finding]:
+    lead, *items = _BULLET.split(text)
+    for line in filter(None, (one_line(item, 1000) for item in items or [lead])):
+        title, _, criterion = line.replace("**", "").partition(": ")
+        yield Finding(title=one_line(title, 100), criterion=criterion or line)
