@@ -23,7 +23,7 @@ class UserStory(BaseModel):
     checks: list[str] = Field([], description="Commands that this story must pass, beside the project's.")
     model: str | None = Field(None, description="The model for this story.")
     tdd: bool | None = Field(None, description="Overrides the tdd setting for this story.")
-    allowTestChanges: bool = Field(False, description="This story may delete or skip existing tests.")
+    allowTestChanges: bool = Field(False, description="This story may change or delete tests, with no reviewer.")
     passes: bool | str = Field(False, description="Ralph sets this to true when the story has landed.")
     notes: str = Field("", description="Ralph adds the commit and what was learned.")
 

@@ -64,7 +64,7 @@ def in_the_old_tests(base: Results, story: Results, crossed: Results, judges: Ju
         assert now
         named = [name for name in result.tests.failed if now.passed or _was_hidden(name, was, now)]
         for name in named:
-            yield Doubt(name, "fails as it was before the story", result.tests.failed[name].message)
+            yield Doubt(name, "fails in its old form", result.tests.failed[name].message)
         if not named and _fails_for_the_story(result, was, now, judges):
             yield Doubt(_shown(result), f"fails {as_before}", result.output)
         elif not named and was and len(result.tests.passed) < len(was.tests.passed):

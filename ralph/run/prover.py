@@ -93,7 +93,7 @@ class Prover:
     async def _run_old_tests(self, table: _Table, crossing: Patch, commands: list[str]) -> list[Doubt]:
         if not commands:
             return []
-        self._announce(table, Phase.OLD_TESTS, "The story has changed what judges it. Checking with the base's.")
+        self._announce(table, Phase.OLD_TESTS, "Checking the base's tests on the story's code.")
         spec = _crossed(table.spec, crossing, commands)
         results = await self._rounds.run(spec, table.attempt.worker)
         return table.doubts_in(results) and table.doubts_in(await self._confirmed(table, spec, results))

@@ -63,7 +63,7 @@ def review(prompt):
     """Ralph has run the old test on the new code, and asks whether the story calls for what that shows."""
     say("Read: test_words.py")
     findings = "The story says nothing about digits. Put test_words back, and leave words() as it was."
-    verdict = "REJECT" if "fails as it was before the story" in prompt else "APPROVE"
+    verdict = "REJECT" if "fails in its old form" in prompt else "APPROVE"
     print(f"---RALPH_REVIEW---\nVERDICT: {verdict}\nFINDINGS: {findings}\n---END_RALPH_REVIEW---")
 
 

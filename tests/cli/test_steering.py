@@ -162,8 +162,9 @@ def test_project_names_complete_in_the_shell(world):
     assert world.ralph(env=env).split() == ["plain,quux"]
 
 
-def test_the_demo_catches_a_false_claim_and_needs_no_git_identity(world):
+def test_the_demo_catches_a_false_claim_and_a_bent_test_and_needs_no_git_identity(world):
     (world.home / ".gitconfig").unlink()
     output = world.ralph("demo", cwd=world.home, env={"TMPDIR": str(world.folder)})
     assert "[scripted agent]" in output and "US-002 is not done" in output and "4 of 4 stories done" in output
+    assert "US-003 is not done: it weakens the checks" in output and "(4 proven)" in output
     assert "\x1b" not in output and not list(world.home.iterdir())

@@ -19,7 +19,7 @@ PYTHON = {
 BREAK = "sed -i 's/a + b/a - b/' app.py"
 PUT_BACK = f"git restore .; git clean -fdq; {WORK}"
 REJECT = verdict("REJECT", "add() must still add")
-FAILS_AS_IT_WAS = "tests.test_app::test_add fails as it was before the story"
+FAILS_AS_IT_WAS = "tests.test_app::test_add fails in its old form"
 
 
 def with_pytest(world, *acts, review=REJECT, stories=("A",), **settings):
@@ -186,7 +186,7 @@ def test_tests_inside_a_rust_file_judge_too(world):
     files = {"Cargo.toml": '[package]\nname = "n"\nversion = "0.1.0"\n', "src/lib.rs": source}
     acts = {"A": [act("sed -i s/3/4/ src/lib.rs")], "review": [REJECT]}
     world.project(files=files, checks=["cargo test --offline"], setup=[], acts=acts)
-    assert "n::tests::three fails as it was" in doubts_of_one_call(world)
+    assert "n::tests::three fails in its old form" in doubts_of_one_call(world)
 
 
 @pytest.mark.parametrize(

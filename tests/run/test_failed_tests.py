@@ -121,4 +121,4 @@ def test_but_it_is_excused_itself_and_so_are_those_that_it_hid(world):
 
 def test_taking_it_away_is_a_doubt(world):
     acts = {"A": [act(f"{WORK}; sed -i /test_known/d test_a.py")]}
-    failing_on(world, "", acts, KNOWN, allow_red=True).start_and_see_it_rejected("test_known fails as it was")
+    failing_on(world, "", acts, KNOWN, allow_red=True).start_and_see_it_rejected("test_known fails in its old form")
