@@ -169,3 +169,21 @@ async def test_the_cursor_keeps_its_story_in_view_when_the_terminal_is_resized(i
         assert "TRIES" not in screen(pilot)
         await pilot.press("x")
         await sees(pilot, "S-98 is skipped")
+
+
+@pytest.fixture
+def proven_and_blocked(inside):
+    change = "touch feature; mkdir tests; echo 'test -f feature' > tests/feature.sh"
+    acts = {"A": [act(change, block(summary="Made the feature", unverified="on a phone"))], "B": [BLOCKED]}
+    inside.project("A", "B", checks=["find . -path './tests/*' | xargs -rn1 sh"], acts=acts).start(code=3)
+
+
+@piloted
+async def test_a_story_shows_its_evidence_and_a_question_stands_once(proven_and_blocked):
+    async with open_dashboard(size=(100, 50)) as pilot:
+        await sees(pilot, "1/2 done, 1 proven", "✓ proven")
+        await pilot.press("G", "enter")
+        await sees(pilot, "! blocked", "asked a question", "Diff of")
+        assert screen(pilot).count("Provide the deploy key") == 1
+        await pilot.press("escape", "g", "enter")
+        await sees(pilot, "on a phone", "Made the feature", "Proven by", "with tests/feature.sh")
