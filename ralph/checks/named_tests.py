@@ -4,10 +4,11 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ralph.ecosystems import ECOSYSTEMS
 from ralph.ecosystems.reporting import Case, CheckRun, Reporter, Status, junit_cases
-from ralph.files import delete
+from ralph.files import delete, signature
 from ralph.model import Model
 from ralph.text import clip, fenced, one_line, printable
 
@@ -15,6 +16,8 @@ MAX_MESSAGE_BYTES = 1200
 MAX_EXPLAINED = 5
 MAX_NAMED = 20
 EXPLANATION_BYTES = 2200
+_REPORTERS = [kind for ecosystem in ECOSYSTEMS for kind in ecosystem.reporters]
+_XML_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.xml\b")
 _FOREIGN_FRAME = re.compile(r"\s*(at )?.*(node_modules/|node:internal|<anonymous>\)|\b(org\.junit|java\.base)\b)")
 
 
@@ -28,6 +31,8 @@ class NamedTests(Model):
     passed: list[str] = []
     skipped: list[str] = []
     failed: dict[str, Failure] = {}
+    files: list[str] = []
+    """As `Case.file` has them."""
 
     def __bool__(self) -> bool:
         return bool(self.passed or self.skipped or self.failed)
@@ -62,15 +67,22 @@ class NamedTests(Model):
 
 
 class OwnReports(Reporter):
-    """Any other runner can be told where to write JUnit XML."""
+    """The JUnit XML that a project asks for itself: in a folder of Ralph's, or by a name in its settings."""
 
     def prepare(self) -> None:
-        self.run.env["RALPH_REPORTS"] = str(self.run.reports)
+        run = self.run
+        run.env["RALPH_REPORTS"] = str(run.reports)
+        names = {name for kind in _REPORTERS for name in kind.settings}
+        named = {folder / way for folder, text in run.texts(*names) for way in _XML_FILE.findall(text)}
+        self._before = {path: signature(path) for path in named if path.is_relative_to(run.places.worktree)}
 
     def cases(self) -> Iterator[Case]:
         for case in junit_cases(self.run.reports.glob("*.xml")):
-            case.selector = ""
-            yield case
+            yield replace(case, selector="")
+
+    def cases_by_name(self) -> Iterator[Case]:
+        for case in junit_cases(path for path, before in self._before.items() if signature(path) != before):
+            yield replace(case, selector="")
 
 
 class Listener:
@@ -78,8 +90,8 @@ class Listener:
 
     def __init__(self, run: CheckRun) -> None:
         self.run = run
-        kinds: list[type[Reporter]] = [OwnReports, *(kind for ecosystem in ECOSYSTEMS for kind in ecosystem.reporters)]
-        self._reporters = [kind(run) for kind in kinds]
+        self._own = OwnReports(run)
+        self._reporters = [self._own, *(kind(run) for kind in _REPORTERS)]
         delete(run.reports)
         run.reports.mkdir(parents=True)
         for reporter in self._reporters:
@@ -90,20 +102,24 @@ class Listener:
             reporter.read(line)
 
     def tests(self) -> NamedTests:
+        cases = [(reporter.runner, case) for reporter in self._reporters for case in reporter.cases()]
+        cases = cases or [("", case) for case in self._own.cases_by_name()]
+        delete(self.run.reports)
         by_status: dict[Status, list[str]] = defaultdict(list)
         failed = {}
         seen: Counter[str] = Counter()
-        for reporter in self._reporters:
-            for case in reporter.cases():
-                name = one_line(self._placeless(case.name))
-                seen[name] += 1
-                name += f" ({seen[name]})" if seen[name] > 1 else ""
-                by_status[case.status].append(sys.intern(name))  # the results of many commits are kept
-                if case.status == Status.FAILED:
-                    message = self._placeless(_telling(case.message))
-                    failed[name] = Failure(message=message, runner=reporter.runner, selector=case.selector)
-        delete(self.run.reports)
-        return NamedTests(passed=by_status[Status.PASSED], skipped=by_status[Status.SKIPPED], failed=failed)
+        for runner, case in cases:
+            name = one_line(self._placeless(case.name))
+            seen[name] += 1
+            name += f" ({seen[name]})" if seen[name] > 1 else ""
+            by_status[case.status].append(sys.intern(name))  # the results of many commits are kept
+            if case.status == Status.FAILED:
+                message = self._placeless(_telling(case.message))
+                failed[name] = Failure(message=message, runner=runner, selector=case.selector)
+        files = sorted({self._placeless(case.file) for _, case in cases if case.file})
+        return NamedTests(
+            passed=by_status[Status.PASSED], skipped=by_status[Status.SKIPPED], failed=failed, files=files
+        )
 
     def _placeless(self, text: str) -> str:
         """A test has the same name in every worker's folder."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
 
@@ -32,6 +33,7 @@ _NO_SUCH_PROGRAM = re.compile(
 )
 _CANNOT_RUN = 127
 _PORT_TAKEN = re.compile(r"EADDRINUSE|address (already )?in use|port .*already (in use|used|allocated)", re.IGNORECASE)
+_LOW_COVERAGE = re.compile(r"(?i)coverage.*(threshold|fail.under|not reached|not met|less than|not meet)")
 _ZERO_TESTS = re.compile(r"Ran 0 tests|[#ℹ] tests 0$")
 _SOME_TESTS = re.compile(r"\b[1-9]\d* (?:failed|failing|passed|passing)|^(?:FAIL|not ok|Ran [1-9]|[#ℹ] tests [1-9])")
 _OTHER_FOLDER = ("-C", "-f", "--prefix", "--manifest-path", "--dir")
@@ -73,18 +75,32 @@ class Result(Check):
         return _missing_program(self.exit_code, self.output) if self.failed else ""
 
     @property
+    def lacks_only_coverage(self) -> bool:
+        return bool(self.failed and self.tests.passed and not self.tests.failed and _LOW_COVERAGE.search(self.output))
+
+    def failing_in(self, names: Collection[str]) -> "Result":
+        """As a failure of these of its tests alone."""
+        failed = {name: failure for name, failure in self.tests.failed.items() if name in names}
+        tests = self.tests.model_copy(update={"failed": failed})
+        return self.model_copy(update={"conclusion": Conclusion.FAILED, "tests": tests})
+
+    @property
     def found_its_port_taken(self) -> bool:
         return self.failed and bool(_PORT_TAKEN.search(self.output))
 
     @property
+    def label(self) -> str:
+        return f"`{one_line(self.command, 120)}`"
+
+    @property
     def summary(self) -> str:
         if self.service:
-            return f"the service {self.service} (`{one_line(self.command, 120)}`) did not start{self.wall_note}"
+            return f"the service {self.service} ({self.label}) did not start{self.wall_note}"
         if self.lacks:
-            return f"`{one_line(self.command, 120)}` cannot run, since `{self.lacks}` is not installed"
+            return f"{self.label} cannot run, since `{self.lacks}` is not installed"
         what = "found nothing to run" if self.conclusion == Conclusion.ABSENT else f"failed (exit {self.exit_code})"
         tests = f" in {some(self.tests.failed, 2)}" if self.failed and self.tests.failed else ""
-        return f"`{one_line(self.command, 120)}` {what}{tests}{self.wall_note}"
+        return f"{self.label} {what}{tests}{self.wall_note}"
 
     @property
     def wall_note(self) -> str:
@@ -127,6 +143,7 @@ class Results(Model):
             passed=[name for part in parts for name in part.passed],
             skipped=[name for part in parts for name in part.skipped],
             failed={name: failure for part in parts for name, failure in part.failed.items()},
+            files=[file for part in parts for file in part.files],
         )
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ralph.checks.required import RequiredChecks
-from ralph.checks.results import Result, Results
+from ralph.checks.results import Conclusion, Result, Results
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ def judge(results: Results, required: RequiredChecks, base: Results, story_check
     for result in results.in_order:
         if required.is_fault(result) or (result.command in story_checks and not result.passed):
             return Verdict(results, result)
+        if result.command in story_checks and result.tests and not result.tests.passed:
+            return Verdict(results, result.model_copy(update={"conclusion": Conclusion.ABSENT}))
         if regression := _regression(result, base.of(result.command)):
             return Verdict(results, regression)
     passed = [result.command for result in results.checks if result.passed]
@@ -29,18 +31,14 @@ def judge(results: Results, required: RequiredChecks, base: Results, story_check
 
 
 def _regression(result: Result, was: Result | None) -> Result | None:
-    """A check that may fail is excused only for the tests that failed on the base."""
-    if not (result.failed and was and was.tests):
+    """Only the tests that failed on the base are excused, whether the check may fail or hides that it does."""
+    if not (was and was.tests):
         return None
     if not result.tests:
-        return result if was.tests.passed else None
-    failed = result.tests.failed
+        return result if result.failed and was.tests.passed else None
+    failed = result.tests.failed.keys()
     passed = set(was.tests.passed)
     # Mending one failure can let tests run that it had kept from running.
-    may_have_uncovered = passed <= result.tests.names and not was.tests.failed.keys() <= failed.keys()
-    new = {
-        name: failure
-        for name, failure in failed.items()
-        if name in passed or not (may_have_uncovered or name in was.tests.failed)
-    }
-    return result.model_copy(update={"tests": result.tests.model_copy(update={"failed": new})}) if new else None
+    may_have_uncovered = passed <= result.tests.names and not was.tests.failed.keys() <= failed
+    new = failed & passed if result.passed or may_have_uncovered else failed - was.tests.failed.keys()
+    return result.failing_in(new) if new else None

@@ -52,6 +52,9 @@ class Author:
         return wall and wall.granting(Access.READ, [self._root, self._folder])
 
     def ask(self, prompt: str) -> str:
+        return max(self.messages(prompt), key=len)  # what a Stop hook draws out afterwards is a remark
+
+    def messages(self, prompt: str) -> list[str]:
         require_installed(self._agent)
         make_state_home()
         learn_secrets(self._repository)
@@ -68,7 +71,7 @@ class Author:
         if fault or answer.timed_out:
             why = fault.message if fault else "it timed out"
             raise RalphError(f"The agent gave no answer: {why}. Nothing has changed; try again.", Exit.STORIES_LEFT)
-        return max(answer.reply.messages, key=len)  # what a Stop hook draws out afterwards is a remark
+        return list(answer.reply.messages)
 
     def _call(self, prompt: str) -> Answer:
         chosen = self.settings

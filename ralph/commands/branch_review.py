@@ -1,7 +1,7 @@
 """`ralph review`: a read-only agent judges the whole branch against the PRD, and its findings become stories."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from string import Template
 from typing import Any
 
@@ -24,7 +24,7 @@ from ralph.text import clip, one_line
 
 MAX_DOCUMENT_BYTES = 30_000
 MAX_STORY_BYTES = 60_000
-_BULLET = re.compile(r"(?m)^\s*(?:[-*•]|\d+[.)])\s+")
+_BULLET = re.compile(r"(?m)^ ?(?:[-*•]|\d+[.)])\s+")
 
 
 class Finding(Model):
@@ -51,7 +51,7 @@ def review_branch(project: Project, flags: dict[str, Any], say: Say) -> list[Fin
     kept = project.state / "review.json"
     if kept.exists() and (last := _Kept.from_json(kept.read_bytes())).question == question:
         say(f"Neither {plan.branch} nor the PRD has changed since the last review.")
-        return last.findings
+        return _unknown(last.findings, plan)
     say(f"Asking {agent} to judge {plan.branch} against {project.shown(project.prd)}.")
     project.make_runtime()
     settings = plan.settings.model_copy(update={"agent": agent, "model": model})
@@ -61,17 +61,20 @@ def review_branch(project: Project, flags: dict[str, Any], say: Say) -> list[Fin
         author = Author(project.root, project.name, settings, project.logs, say, folder=room.worktree.path)
         findings = _ask(author, prompt)
     files.write_atomically(kept, _Kept(question=question, findings=findings).to_json().encode())
-    return findings
+    return _unknown(findings, plan)
 
 
-def add_stories(project: Project, findings: Sequence[Finding]) -> list[str]:
-    """Returns their ids. A live run takes them up as it does a person's edit."""
-    document = read_prd(project)
-    known = set(document.by_id)
-    for finding in findings:
-        document = Document(document.with_story(finding.title, finding.criterion), project.prd)
-    files.write_atomically(project.prd, document.to_bytes())
-    return [story.id for story in document.stories if story.id not in known]
+def add_story(project: Project, finding: Finding) -> str:
+    """Returns its id. A live run takes it up as it does a person's edit."""
+    old = read_prd(project)
+    new = Document(old.with_story(finding.title, finding.criterion), project.prd)
+    files.write_atomically(project.prd, new.to_bytes())
+    return next(story.id for story in reversed(new.stories) if story.id not in old.by_id)
+
+
+def _unknown(findings: list[Finding], plan: Plan) -> list[Finding]:
+    waiting = {story.title for story in plan.view.document.stories if not story.done}
+    return [finding for finding in findings if finding.title not in waiting]
 
 
 def _span(plan: Plan) -> tuple[str, str]:
@@ -102,7 +105,7 @@ def _prd(plan: Plan) -> Iterator[str]:
 
 def _ask(author: Author, prompt: str) -> list[Finding]:
     for _ in range(READINGS):
-        verdict, text = review_block(author.ask(prompt))
+        verdict, text = review_block(*author.messages(prompt))
         if verdict == "APPROVE":
             return []
         if verdict and (findings := list(_findings(text))):
@@ -114,4 +117,6 @@ def _findings(text: str) -> Iterator[Finding]:
     lead, *items = _BULLET.split(text)
     for line in filter(None, (one_line(item, 1000) for item in items or [lead])):
         title, _, criterion = line.replace("**", "").partition(": ")
-        yield Finding(title=one_line(title, 100), criterion=criterion or line)
+        if " " not in title or not criterion:  # a place such as `app.py:3` is no title
+            title = criterion = line
+        yield Finding(title=one_line(title, 100), criterion=criterion)

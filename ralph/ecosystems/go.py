@@ -11,7 +11,7 @@ from ralph.ecosystems.reporting import Case, Reporter, Status
 from ralph.ecosystems.workflows import ci_runs, ci_uses
 
 _TURN = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
-_TEST_ENDED = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \(")
+_TEST_ENDED = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(")
 _PACKAGE_ENDED = re.compile(r"(ok|FAIL) *\t(\S+)")
 _STATUSES = {"PASS": Status.PASSED, "FAIL": Status.FAILED, "SKIP": Status.SKIPPED}
 
@@ -33,7 +33,7 @@ class GoTest(Reporter):
     def read(self, line: str) -> None:
         if turn := _TURN.match(line):
             self._speaking = self._test(turn[1])
-        elif ended := _TEST_ENDED.match(line):
+        elif ended := _TEST_ENDED.search(line):  # the test may have left a line open
             self._test(ended[2]).status = _STATUSES[ended[1]]
         elif ended := _PACKAGE_ENDED.match(line):
             self._end_package(ended[2], has_failed=ended[1] == "FAIL")

@@ -1,6 +1,7 @@
-"""Giving one version of a manifest some of the keys of another."""
+"""Giving one version of a file the parts that judge as another version has them."""
 
 import copy
+import difflib
 import json
 import re
 import tomllib
@@ -25,6 +26,24 @@ def graft_toml(other: str, text: str, keys: Keys) -> str:
     import tomli_w
 
     return _graft(other, text, keys, tomllib.loads, tomli_w.dumps)
+
+
+def graft_examples(other: str, text: str, examples: re.Pattern[str]) -> str:
+    """Those in documentation. A change that also has other lines in it stays as it is."""
+    if not (examples.search(other) and examples.search(text)):
+        return text
+    theirs, ours = other.splitlines(keepends=True), text.splitlines(keepends=True)
+    their_examples, our_examples = _lines_matching(examples, other), _lines_matching(examples, text)
+    grafted = []
+    for _, start, end, their_start, their_end in difflib.SequenceMatcher(None, ours, theirs).get_opcodes():
+        is_example = {*range(start, end)} <= our_examples and {*range(their_start, their_end)} <= their_examples
+        grafted += theirs[their_start:their_end] if is_example else ours[start:end]
+    return "".join(grafted)
+
+
+def _lines_matching(pattern: re.Pattern[str], text: str) -> set[int]:
+    starts = ((len(text[: found.start()].splitlines()), found[0]) for found in pattern.finditer(text))
+    return {number for start, match in starts for number in range(start, start + len(match.splitlines()))}
 
 
 def _graft(other: str, text: str, keys: Keys, load: Callable[[str], Table], dump: Callable[[Table], str]) -> str:

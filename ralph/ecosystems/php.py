@@ -23,10 +23,12 @@ class PhpUnit(Reporter):
     """It takes no options from a variable, so templates/reporters/prepend.php gives them."""
 
     runner = "phpunit"
+    settings = ("composer.json", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
 
     def prepare(self) -> None:
         run = self.run
-        if not (run.places.holds("composer.json", "phpunit.xml", "phpunit.xml.dist") or "phpunit" in run.command):
+        has_own_report = any(re.search('<junit |type="junit"', text) for _, text in run.texts(*self.settings))
+        if has_own_report or not (run.places.holds(*self.settings) or "phpunit" in run.command):
             return
         folder = run.reports / "php"
         folder.mkdir()

@@ -6,11 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ralph.ecosystems.commands import bare
 from ralph.ecosystems.places import Places
 from ralph.files import real
 from ralph.process.command_line import placed_commands
+
+if TYPE_CHECKING:
+    from junitparser import TestCase
 
 MAX_REPORT_BYTES = 100_000_000
 MAX_MESSAGE_LINES = 40
@@ -29,6 +33,8 @@ class Case:
     selector: str = ""
     """What its runner's filter calls it. Empty where it cannot run alone, as a file that does not compile."""
     message: list[str] = field(default_factory=list)
+    file: str = ""
+    """The end of its path, where that is known and holds nothing but tests."""
 
     def tell(self, line: str) -> None:
         if len(self.message) < MAX_MESSAGE_LINES:
@@ -52,6 +58,11 @@ class CheckRun:
     def add_to(self, variable: str, words: str) -> None:
         self.env[variable] = f"{self.env.get(variable, '')} {words}".strip()
 
+    def texts(self, *names: str) -> list[tuple[Path, str]]:
+        """The command, and the files of these names at the top or in a package, each with its folder."""
+        found = [(path.parent, os.fsdecode(read_report(path))) for path in self.places.find(*names)]
+        return [(self.places.worktree, self.command), *found]
+
     def last_words(self) -> list[str]:
         """Those of the command to which anything that is appended goes."""
         commands = [bare(words) for _, words in placed_commands(self.command)]
@@ -66,6 +77,8 @@ class Reporter:
     """Serves one run of a check, which may turn out not to use its runner at all."""
 
     runner = ""
+    settings: Sequence[str] = ()
+    """The files in which a project may ask the runner for a JUnit report of its own."""
 
     def __init__(self, run: CheckRun) -> None:
         self.run = run
@@ -95,13 +108,17 @@ def junit_cases(paths: Iterable[Path]) -> Iterator[Case]:
 
         try:
             report = JUnitXml.fromstring(data)
-        except (SyntaxError, ValueError, JUnitXmlError):
+            tests = [test for suite in report for test in suite]
+        except (SyntaxError, ValueError, LookupError, RecursionError, JUnitXmlError):
             continue
-        for test in (test for suite in report for test in suite):
-            name = "::".join(filter(None, (test.classname, test.name)))
-            case = Case(name, Status.PASSED, selector=name if test.classname else "")
-            for result in test.result:
-                case.status = Status.FAILED if test.is_failure or test.is_error else Status.SKIPPED
-                said = (result.message or "").splitlines()
-                case.message += said + [line for line in (result.text or "").splitlines() if line not in said]
-            yield case
+        yield from map(_as_case, tests)
+
+
+def _as_case(test: "TestCase") -> Case:
+    name = "::".join(filter(None, (test.classname, test.name)))
+    case = Case(name, Status.PASSED, selector=name if test.classname else "")
+    for result in test.result:
+        case.status = Status.FAILED if test.is_failure or test.is_error else Status.SKIPPED
+        said = (result.message or "").splitlines()
+        case.message += said + [line for line in (result.text or "").splitlines() if line not in said]
+    return case

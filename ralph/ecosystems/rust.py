@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from ralph.ecosystems.base import Ecosystem
 from ralph.ecosystems.commit_files import Folder, is_inside, strings, table
-from ralph.ecosystems.grafting import graft_toml
+from ralph.ecosystems.grafting import graft_examples, graft_toml
 from ralph.ecosystems.package import Package, Role
 from ralph.ecosystems.places import Places
 from ralph.ecosystems.reporting import Case, Reporter, Status
@@ -15,7 +15,11 @@ from ralph.ecosystems.workflows import ci_runs
 from ralph.files import delete
 
 _PATH = re.compile(r"""\bpath\s*=\s*["']([^"']+)""")
-_TEST_MODULE = re.compile(r"(?ms)^#\[cfg\(test\)\]\s+(?:#\[[^\n]*\s+)*(?:pub )?mod \w+ \{\r?\n.*?^\}\r?\n?")
+_TEST_ITEM = re.compile(
+    r"(?m)^#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\]\n]*\]\s+(?:#\[[^\]\n]*\]\s+)*(?:pub |async )?(?:mod|fn) "
+    r"(?:.*\}[ \t\r]*$|.*\{\r?\n(?s:.*?)^\})\r?\n?"
+)
+_DOC_TEST = re.compile(r"(?m)^[ \t]*//[/!] ?```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] ?```.*\n")
 _BINARY = re.compile(r" +(?:Running .*[/(]([\w-]+)-[0-9a-f]{16}\)?|Doc-tests (\S+))$")
 _TEST_ENDED = re.compile(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)")
 _EXPLAINED = re.compile(r"---- (.+) stdout ----")
@@ -89,11 +93,12 @@ class Rust(Ecosystem):
     def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
         if name == "Cargo.toml":
             return graft_toml(other, text, [["lints"], ["workspace", "lints"], ["test"]])
-        modules = _TEST_MODULE.findall(other)
-        if modules == _TEST_MODULE.findall(text):
+        text = graft_examples(other, text, _DOC_TEST)
+        tests = _TEST_ITEM.findall(other)
+        if tests == _TEST_ITEM.findall(text):
             return text
-        code = _TEST_MODULE.sub("", text).rstrip()
-        return "\n".join([f"{code}\n", *modules])
+        code = _TEST_ITEM.sub("", text).rstrip()
+        return "\n".join([f"{code}\n", *tests])
 
     def prune_cache(self, places: Places) -> None:
         """Cargo never empties a build script's OUT_DIR, nor the tests' CARGO_TARGET_TMPDIR."""

@@ -23,18 +23,25 @@ _SETTINGS_NAME = re.compile(r"conf|setup|ignore|rc\b|\.(json|toml|ini|cfg|ya?ml|
 
 
 class Reach:
-    def __init__(self, files: CommitFiles, commands: Iterable[str]) -> None:
+    def __init__(self, files: CommitFiles, checks: Iterable[str], own_checks: Iterable[str]) -> None:
         self.words: set[str] = set()
         """All those of the commands, and of what they start."""
         self.programs: dict[str, int] = {}
         """The files that are run, each with the number of others that lead to it."""
         self.settings: set[str] = set()
         """The files that an option names as a tool's settings, and the manifests of make and its like."""
-        self.scripts: dict[tuple[Folder, str], str] = {}
-        """Those of manifests."""
+        self.scripts: dict[tuple[str, str], str] = {}
+        """Those of manifests, by folder and name."""
         self._files = files
         self._declared: dict[Ecosystem, list[tuple[Folder, dict[str, str]]]] = {}
-        self._unread = deque((files.top, command, 0) for command in commands)
+        self._unread = deque[tuple[Folder, str, int]]()
+        self._follow(checks)
+        self.shared_programs = set(self.programs)
+        """Without those that only a story's own checks run."""
+        self._follow(own_checks)
+
+    def _follow(self, commands: Iterable[str]) -> None:
+        self._unread.extend((self._files.top, command, 0) for command in commands)
         while self._unread:
             self._read(*self._unread.popleft())
 
@@ -75,8 +82,8 @@ class Reach:
             for folder, scripts in self._scripts_of(ecosystem) if self.words & set(ecosystem.script_runners) else ():
                 matched = [name for pattern in patterns for name in fnmatch.filter(scripts, pattern)]
                 for name in sorted({*matched, *wanted & scripts.keys()}):
-                    if (folder, name) not in self.scripts:
-                        self.scripts[folder, name] = scripts[name]
+                    if (folder.path, name) not in self.scripts:
+                        self.scripts[folder.path, name] = scripts[name]
                         self._unread.append((folder, scripts[name], depth))
 
     def _scripts_of(self, ecosystem: Ecosystem) -> list[tuple[Folder, dict[str, str]]]:

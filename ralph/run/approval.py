@@ -57,7 +57,7 @@ class Approver:
         if self._settings.review is True or (self._settings.review == "unproven" and not is_proven):
             await self._checker.require_passing(attempt, patch)
             approval = await self._reviewer.review(attempt, patch)
-        return Candidate(patch, claim, paths, approval, evidence, proof.flaky)
+        return Candidate(patch, claim, paths, approval, evidence, proof.flaky, proof.gained)
 
     async def _on_a_persons_word(self, attempt: Attempt, candidate: Candidate, changed: list[Change]) -> Candidate:
         proof = Proof()
@@ -65,7 +65,7 @@ class Approver:
             proof = await self._prover.prove(attempt, candidate.patch, changed)
         self._store.record(WorkAccepted(story=attempt.story.id, findings=list(map(str, proof.doubts))))
         evidence = proof.evidence.model_copy(update={"allowed_by": A_PERSON if proof.doubts else ""})
-        return replace(candidate, evidence=evidence, flaky=proof.flaky)
+        return replace(candidate, evidence=evidence, flaky=proof.flaky, gained=proof.gained)
 
     async def _settle(self, attempt: Attempt, patch: Patch, proof: Proof) -> str:
         """Returns who or what allows the doubts, and otherwise ends the attempt."""

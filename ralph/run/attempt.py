@@ -49,6 +49,8 @@ class Candidate:
     review: str = ""
     evidence: Evidence = field(default_factory=Evidence)
     flaky: list[str] = field(default_factory=list)
+    gained: int = 0
+    """How many more tests pass than on its own base."""
 
 
 class AttemptFailed(Exception):

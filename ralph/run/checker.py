@@ -20,7 +20,6 @@ from ralph.run.rounds import Rounds
 from ralph.run.specs import Specs
 from ralph.store.event_store import EventStore
 from ralph.store.events import ChecksChanged, Phase
-from ralph.text import one_line
 
 KEPT_RESULTS = 200
 Key = TypeVar("Key")
@@ -36,11 +35,11 @@ class Checker:
         """By tree and commands, so that no tree is checked twice, nor tried until it happens to pass."""
         self._sound: dict[str, Results] = {}
         """By commit, for those that stories may be built on."""
-        self._on_the_tip = Results()
+        self.on_the_tip = Results()
 
     @property
     def setup_installs_hooks(self) -> bool:
-        return self._on_the_tip.has_hooks
+        return self.on_the_tip.has_hooks
 
     @property
     def _required(self) -> RequiredChecks:
@@ -71,22 +70,24 @@ class Checker:
 
     async def baseline(self, attempt: Attempt, commit: str) -> Results:
         """They are known, unless the story's work was begun in an earlier run."""
-        if commit not in self._sound:
-            self._store.set_phase(attempt.story.id, Phase.CHECKS)
-            spec = self._specs.survey(commit, attempt.required)
-            _keep(self._sound, commit, await self._rounds.run(spec, attempt.worker))
-        return self._sound[commit]
+        if commit in self._sound:
+            return self._sound[commit]
+        self._store.set_phase(attempt.story.id, Phase.CHECKS)
+        results = await self._rounds.run(self._specs.survey(commit, attempt.required), attempt.worker)
+        if not results.setup_failure:
+            _keep(self._sound, commit, results)
+        return results
 
     def learn(self, commit: str, results: Results, starting_from: RequiredChecks | None = None) -> None:
         """From a commit that is now the branch's tip."""
-        self._on_the_tip = results
+        self.on_the_tip = results
         _keep(self._sound, commit, results)
         required = (starting_from or self._required).after(results)
         if required != self._required:
             self._store.record(ChecksChanged(required=required))
 
     def _against_the_tip(self) -> tuple[RequiredChecks, Results]:
-        return self._required, self._on_the_tip
+        return self._required, self.on_the_tip
 
     async def _verify(
         self,
@@ -108,8 +109,7 @@ class Checker:
         failure = verdict.fault
         if failure and self._may_be_flaky(failure, standard()[1], patch):
             again = await self._rounds.run_again(spec, failure, worker)
-            flaky = list(failure.tests.failed) or [f"`{one_line(failure.command, 120)}`"]
-            verdict = judge(again.model_copy(update={"flaky": flaky}), *standard(), own) if again else verdict
+            verdict = judge(again, *standard(), own) if again else verdict
         if not verdict.results.setup_failure:  # a registry may be down for a while
             _keep(self._known, key, verdict.results)
         return verdict

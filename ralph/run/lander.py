@@ -6,7 +6,7 @@ import re
 from collections.abc import AsyncIterator
 
 from ralph.build.build import SEEN_IN_A_BROWSER
-from ralph.checks.results import Result
+from ralph.checks.results import Result, Results
 from ralph.checks.verdict import Verdict
 from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
@@ -70,6 +70,8 @@ class Lander:
                 verdict = await self._verdict_at_the_front(attempt, entry, conflicts)
                 if verdict is None:
                     continue
+                if not verdict.fault and entry.patch.base != candidate.patch.base:
+                    _require_no_fewer_tests(self._checker.on_the_tip, verdict.results, candidate.gained)
                 if not verdict.fault and await self._advance(attempt, candidate, entry, verdict):
                     return
             tip = await self.verified_tip(attempt)  # a person's commit on the branch may be what is wrong
@@ -170,6 +172,19 @@ class Lander:
         )
 
 
+def _require_no_fewer_tests(tip: Results, merged: Results, gained: int) -> None:
+    """The proof saw only the story's own base. Its settings may leave out tests that have landed since."""
+    passing = set(merged.tests.passed)
+    lost = [name for name in tip.tests.passed if name not in passing]
+    if lost and len(merged.tests.passed) < len(tip.tests.passed) + gained:
+        raise AttemptFailed(
+            Outcome.CONFLICT,
+            "fewer tests pass together with what landed meanwhile",
+            f"Other stories have landed, and with this one's work these tests no longer run: {some(lost, 10)}. "
+            "The folder now holds both. Keep the new tests running and passing.",
+        )
+
+
 def _conflict(paths: list[str]) -> AttemptFailed:
     reason = f"it conflicts with the branch in {some(paths)}"
     return AttemptFailed(Outcome.CONFLICT, reason, "The last call's work was finished, but could not be merged.")
@@ -206,5 +221,5 @@ def _unverified(attempt: Attempt) -> list[str]:
     claim = (work and work.claim) or {}
     unseen = [] if SEEN_IN_A_BROWSER in claim else browser_criteria(attempt.story)
     admitted = claim.get("UNVERIFIED", "")
-    lines = unseen if _NOTHING.match(admitted) else [*unseen, admitted]
-    return list(dict.fromkeys(map(one_line, lines)))
+    items = [] if _NOTHING.match(admitted) else re.split(r"(?m)^\s*[-*] ", admitted)
+    return list(dict.fromkeys(filter(None, map(one_line, [*unseen, *items]))))

@@ -123,6 +123,7 @@ class Preflight:
             delete(self._plan.project.logs / (name + suffix))
         with self._pool.worker(PREFLIGHT, "", stop) as worker:
             results = await self._check(spec, worker, len(stories))
+            results = await self._without_flakes(spec, results, required, worker)
             for warning in leftover_warnings(results):
                 self._store.notice(warning)
             self._judge(results, required, spec.room.commit)
@@ -137,6 +138,18 @@ class Preflight:
             return await self._rounds.run(spec, worker)
         with self._pool.worker(_TWIN, "", worker.stop, quiet=True) as twin:
             return await self._rounds.run_twice_at_once(spec, worker, twin)
+
+    async def _without_flakes(
+        self, spec: CheckSpec, results: Results, required: RequiredChecks, worker: Worker
+    ) -> Results:
+        """One unlucky run must neither stop the start nor excuse a test for the whole night."""
+        stopping = required.after(results).stopping
+        failures = (result for result in results.checks if result.command in stopping and result.tests.failed)
+        failure = next(failures, None)
+        again = failure and await self._rounds.run_again(spec, failure, worker)
+        if again and not again.tests.failed:
+            self._store.notice(f"Flaky, since it failed and then passed: {some(again.flaky, 3)}.")
+        return again or results
 
     async def _try_committing(self, tip: str, story: Story, has_hooks: bool, worker: Worker) -> None:
         obstacle = await asyncio.to_thread(try_committing, self._plan, self._specs, tip, story, has_hooks, worker)

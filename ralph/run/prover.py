@@ -4,14 +4,16 @@ import asyncio
 from dataclasses import dataclass, field
 
 from ralph.checks.check import CheckSpec
-from ralph.checks.results import Results
+from ralph.checks.results import Result, Results
 from ralph.ecosystems.base import Kind
 from ralph.git.command import Git
 from ralph.git.patch import Change, Patch
-from ralph.proof import doubts, proving
-from ralph.proof.doubts import Doubt
+from ralph.proof.crossings import new_tests_on_old_code, old_tests_on_new_code
+from ralph.proof.doubts import Doubt, hidden_failures, in_the_old_tests
 from ralph.proof.evidence import Evidence, listed
 from ralph.proof.judges import Judges
+from ralph.proof.losses import gone_tests, losses
+from ralph.proof.proving import able_to_prove, mended, proving
 from ralph.run.attempt import Attempt
 from ralph.run.checker import Checker
 from ralph.run.rounds import Rounds
@@ -27,6 +29,8 @@ class Proof:
     judges: list[str] = field(default_factory=list)
     """Those of the story's paths that judge."""
     flaky: list[str] = field(default_factory=list)
+    gained: int = 0
+    """How many more tests pass than on the base."""
     why_unproven: str = "it changes no test file"
 
 
@@ -40,9 +44,10 @@ class _Table:
     spec: CheckSpec
     base: Results
     story: Results
+    flaky: list[str]
 
     def doubts_in(self, crossed: Results) -> list[Doubt]:
-        return list(doubts.in_the_old_tests(self.base, self.story, crossed, self.judges))
+        return list(in_the_old_tests(self.base, self.story, crossed, self.judges))
 
 
 class Prover:
@@ -56,74 +61,74 @@ class Prover:
     async def prove(self, attempt: Attempt, patch: Patch, changed: list[Change]) -> Proof:
         """Ends the attempt if the story fails its checks."""
         base = await self._checker.baseline(attempt, patch.base)
-        before = self._specs.detection(patch.base).files
-        after = self._specs.detection(patch.commit).files
+        commits = self._specs.detection(patch.base).files, self._specs.detection(patch.commit).files
         spec = self._specs.check(patch.commit, attempt.required, attempt.story.id, attempt.own_checks)
-        commands = [check.command for check in (*base.shared, *spec.checks)]
-        judges = Judges(self._git, patch, changed, before, after, list(dict.fromkeys(commands)))
+        shared = sorted({check.command for check in (*base.checks, *spec.checks) if check.kind != Kind.STORY})
+        judges = await asyncio.to_thread(
+            Judges, self._git, changed, commits, shared, attempt.own_checks, base.tests.files
+        )
         if not (judges.paths or base.tests):
             return Proof()
         story = (await self._checker.require_passing(attempt, patch)).results
-        table = _Table(attempt, patch, judges, spec, base, story)
-        found = [*doubts.in_the_storys_run(base, story, judges), *await self._doubts_of_old_tests(table)]
-        first_of_each = {doubt.subject: doubt for doubt in reversed(found)}
-        tests = await self._proving_tests(table) if judges.paths else proving.mended(base, story)
+        table = _Table(attempt, patch, judges, spec, base, story, flaky=[*story.flaky])
+        found = await asyncio.to_thread(losses, base, story, judges) + await self._doubts_of_old_tests(table)
+        doubts = _one_for_each_subject(found)
+        doubted = {doubt.subject for doubt in doubts}
         evidence = Evidence(
-            proving=listed(tests),
-            doubts=listed(map(str, sorted(first_of_each.values()))),
-            replaced=listed(name for name in doubts.gone_tests(base, story) if name not in first_of_each),
+            proving=listed(await self._proving_tests(table) if judges.tests else mended(base, story)),
+            doubts=listed(map(str, doubts)),
+            replaced=listed(name for name in gone_tests(base, story) if name not in doubted),
             edited=listed(judges.edited),
         )
-        return Proof(evidence, sorted(first_of_each.values()), judges.paths, story.flaky, _why_unproven(table))
+        gained = len(story.tests.passed) - len(base.tests.passed)
+        return Proof(evidence, doubts, judges.paths, table.flaky, gained, _why_unproven(table))
 
     async def _doubts_of_old_tests(self, table: _Table) -> list[Doubt]:
-        if not table.judges.paths:
-            return []
-        shared = [result for result in table.base.shared if table.story.of(result.command)]
-        own = [result.command for result in table.story.checks if result.kind == Kind.STORY]
+        base, story = table.base, table.story
+        shared = [result.command for result in story.shared if base.setup_failure or base.of(result.command)]
+        own = [result.command for result in story.checks if result.kind == Kind.STORY]
         found: list[Doubt] = []
-        for crossing in await asyncio.to_thread(table.judges.old_tests_on_new_code):
-            if crossing.tree == self._git.tree_of(table.patch.base):  # the story has changed nothing else
-                found += table.doubts_in(Results(checks=shared))
-                found += await self._run_old_tests(table, crossing, own)
+        for crossing in await asyncio.to_thread(old_tests_on_new_code, self._git, table.patch, table.judges):
+            commands = [] if crossing.may_have_old_code else own  # which they are meant to fail
+            if crossing.patch.tree == self._git.tree_of(table.patch.base) and not base.setup_failure:
+                found += table.doubts_in(Results(checks=[each for each in base.shared if each.command in shared]))
             else:
-                found += await self._run_old_tests(table, crossing, [*(each.command for each in shared), *own])
+                commands = shared + commands
+            if commands:
+                found += await self._run_old_tests(table, _crossed(table.spec, crossing.patch, commands))
         return found
 
-    async def _run_old_tests(self, table: _Table, crossing: Patch, commands: list[str]) -> list[Doubt]:
-        if not commands:
-            return []
+    async def _run_old_tests(self, table: _Table, spec: CheckSpec) -> list[Doubt]:
+        """A flaky test raises no doubt."""
         self._announce(table, Phase.OLD_TESTS, "Checking the base's tests on the story's code.")
-        spec = _crossed(table.spec, crossing, commands)
         results = await self._rounds.run(spec, table.attempt.worker)
-        return table.doubts_in(results) and table.doubts_in(await self._confirmed(table, spec, results))
+        failure = _first_doubted(table, results)
+        again = failure and await self._rounds.run_again(spec, failure, table.attempt.worker)
+        if not again:
+            return table.doubts_in(results)
+        if not table.doubts_in(again):
+            table.flaky.extend(again.flaky)
+        return table.doubts_in(again)
 
     async def _proving_tests(self, table: _Table) -> list[str]:
         base, story, judges = table.base, table.story, table.judges
-        commands = [result.command for result in proving.able_to_prove(story)]
-        crossing = await asyncio.to_thread(judges.new_tests_on_old_code) if judges.tests and commands else None
+        commands = [result.command for result in able_to_prove(story, judges)]
+        crossing = await asyncio.to_thread(new_tests_on_old_code, self._git, table.patch, judges) if commands else None
         if not crossing:
             return []
         self._announce(table, Phase.RED_PROOF, "Checking the story's tests on the base's code, where they should fail.")
         spec = _crossed(table.spec, crossing, commands)
         results = await self._rounds.run(spec, table.attempt.worker)
-        if results.setup_failure and not judges.dependencies:
-            return []
-
-        def proven_by(crossed: Results) -> list[str]:
-            return [*proving.by_name(base, story, crossed), *proving.by_exit_code(story, crossed, judges.tests)]
-
-        found = proven_by(results)
-        has_a_new_test = not (story.tests.names - base.tests.names).isdisjoint(found)
-        return found if has_a_new_test or not found else proven_by(await self._confirmed(table, spec, results))
-
-    async def _confirmed(self, table: _Table, spec: CheckSpec, results: Results) -> Results:
-        """A flaky test must neither raise a doubt nor prove a story."""
-        known = {result.command for result in table.story.checks if result.failed and not result.tests}
-        failures = [result for result in results.in_order if result.failed and result.command not in known]
-        if not failures:
-            return results
-        return await self._rounds.run_again(spec, failures[0], table.attempt.worker) or results
+        found = list(proving(base, story, results, judges))
+        if results.setup_failure or (story.tests.names - base.tests.names).intersection(found):
+            return found
+        # An old test may be flaky, so it must fail twice.
+        for result in results.checks:
+            suspects = list(proving(base, story, Results(checks=[result]), judges))
+            failure = result.failing_in(set(suspects) & result.tests.failed.keys() or result.tests.failed)
+            if suspects and await self._rounds.failing_by_themselves(spec, failure, table.attempt.worker):
+                return suspects
+        return []
 
     def _announce(self, table: _Table, phase: Phase, text: str) -> None:
         self._store.set_phase(table.attempt.story.id, phase)
@@ -135,7 +140,22 @@ def _crossed(spec: CheckSpec, crossing: Patch, commands: list[str]) -> CheckSpec
     return spec.leading_to(commands).model_copy(update={"room": room, "keeps_going": True})
 
 
+def _first_doubted(table: _Table, crossed: Results) -> Result | None:
+    for result in crossed.checks:
+        now = table.story.of(result.command)
+        if now and (result.failed or result.tests.failed) and table.doubts_in(Results(checks=[result])):
+            return result.failing_in(set(hidden_failures(result, table.base.of(result.command), now)))
+    return crossed.setup_failure
+
+
+def _one_for_each_subject(doubts: list[Doubt]) -> list[Doubt]:
+    """The last, which has the runner's words."""
+    return sorted({doubt.subject: doubt for doubt in doubts}.values())
+
+
 def _why_unproven(table: _Table) -> str:
     if not table.judges.tests:
         return Proof.why_unproven
-    return "its tests pass without its code" if proving.able_to_prove(table.story) else "no check runs its tests"
+    if not able_to_prove(table.story, table.judges):
+        return "no check runs its tests"
+    return "none of its tests was seen to fail without its code"

@@ -43,12 +43,18 @@ class Rounds:
         If they pass, all run: a test that fails only after another would fail in every fresh clone.
         """
         worker.log.say(f"Once more, alone, since {failure.summary}.")
-        if selection := failure.tests.selection:
-            narrowed = spec.leading_to([failure.command]).model_copy(update={"only": selection})
-            again = (await self._run_once(narrowed, worker, alone=True)).of(failure.command)
-            if again and again.tests.failed.keys() & failure.tests.failed.keys():
-                return None
-        return await self._run_once(spec, worker, alone=True)
+        if failure.tests.selection and await self.failing_by_themselves(spec, failure, worker):
+            return None
+        again = await self._run_once(spec, worker, alone=True)
+        return again.model_copy(update={"flaky": list(failure.tests.failed) or [failure.label]})
+
+    async def failing_by_themselves(self, spec: CheckSpec, failure: Result, worker: Worker) -> set[str]:
+        """Which of its failed tests fail again, or its label if it names none and fails again."""
+        narrowed = spec.leading_to([failure.command]).model_copy(update={"only": failure.tests.selection})
+        again = (await self._run_once(narrowed, worker, alone=True)).of(failure.command)
+        if not (again and failure.tests.failed):
+            return {failure.label} if again and again.failed else set()
+        return again.tests.failed.keys() & failure.tests.failed.keys()
 
     async def run_twice_at_once(self, spec: CheckSpec, worker: Worker, other: Worker) -> Results:
         """Finds out whether rounds can run side by side, and returns the results of one that nothing disturbed."""

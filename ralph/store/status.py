@@ -87,6 +87,10 @@ def caveats(landing: Landing) -> list[str]:
     found = [] if landing.checked else [_why_unchecked(landing)]
     if landing.unverified:
         found.append(f"unverified: {some(landing.unverified, 3, '; ')}")
+    if landing.evidence.doubts:
+        found.append(f"changed what judged it: {some(landing.evidence.doubts, 1)}")
+    if landing.flaky:
+        found.append(f"flaky: {some(landing.flaky, 2)}")
     return found
 
 

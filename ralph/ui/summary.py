@@ -127,7 +127,9 @@ def print_summary(view: View) -> None:
 def _print_caveats(landings: list[Landing]) -> None:
     groups = {
         "with criteria that nobody has confirmed": [each.story for each in landings if each.unverified],
-        "with tests that were changed or removed": [each.story for each in landings if each.evidence.doubts],
+        "with a change to the tests or checks that judged before": [
+            each.story for each in landings if each.evidence.doubts
+        ],
         "after a flaky test had failed once": [each.story for each in landings if each.flaky],
     }
     for how, stories in groups.items():

@@ -9,7 +9,8 @@ const only = read("jest.only");
 if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(script)) {
   ask(["--json", `--outputFile=${report}`]);
 } else if (script.endsWith("/vitest/vitest.mjs")) {
-  ask([...(has("--reporter") ? [] : ["--reporter=default"]), "--reporter=json", `--outputFile.json=${report}`]);
+  if (hasVitestReport()) withdraw();
+  else ask([...(has("--reporter") ? [] : ["--reporter=default"]), "--reporter=json", `--outputFile.json=${report}`]);
 } else if (/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/.test(script)) {
   listenToMocha(script.replace(/\/(bin|lib\/cli)\/[^/]+$/, ""));
 } else if (!process.env.NODE_TEST_CONTEXT && !process.env.PATH?.split(":").includes(__dirname)) {
@@ -31,6 +32,12 @@ function read(name) {
 
 function has(...options) {
   return process.argv.some((word) => options.includes(word.split("=")[0]));
+}
+
+// Another step may read it, and the options would take its place.
+function hasVitestReport() {
+  const configs = fs.readdirSync(".").filter((name) => /^vite(st)?\..*config\./.test(name));
+  return configs.some((name) => fs.readFileSync(name, "utf8").includes("outputFile"));
 }
 
 function ask(options) {
@@ -55,21 +62,20 @@ function listenToMocha(root) {
   if (!fs.existsSync(file)) return;
   const runner = require(file);
   const { prototype } = runner.Runner || runner;
-  const { run } = prototype;
-  prototype.run = function (...args) {
-    prototype.run = run;
-    withdraw();
-    if (only) this.grep(new RegExp(only));
-    const testResults = [];
-    for (const [event, status] of Object.entries({ pass: "passed", fail: "failed", pending: "skipped" })) {
-      this.on(event, (test, error) => {
-        const titles = test.titlePath ? test.titlePath() : [test.fullTitle()];
-        const failureMessages = error ? [String(error.stack || error)] : [];
-        const result = { ancestorTitles: titles.slice(0, -1), title: titles.pop(), status, failureMessages };
-        testResults.push({ name: test.file || "", assertionResults: [result] });
-      });
+  if (only && !has("-g", "--grep", "-f", "--fgrep")) process.argv.push(`--grep=${only}`);
+  const { emit } = prototype;
+  const statuses = { pass: "passed", fail: "failed", pending: "skipped" };
+  const testResults = [];
+  prototype.emit = function (event, ...details) {
+    const [test, error] = details;
+    if (event === "start") withdraw();
+    if (event === "end") fs.writeFileSync(report, JSON.stringify({ testResults }));
+    if (statuses[event] && test?.titlePath) {
+      const titles = [...test.titlePath()];
+      const failureMessages = error ? [String(error.stack || error)] : [];
+      const result = { title: titles.pop(), ancestorTitles: titles, status: statuses[event], failureMessages };
+      testResults.push({ name: test.file || "", assertionResults: [result] });
     }
-    this.once("end", () => fs.writeFileSync(report, JSON.stringify({ testResults })));
-    return run.apply(this, args);
+    return emit.call(this, event, ...details);
   };
 }

@@ -48,7 +48,7 @@ test("subtracts (a - b)", () => { throw new Error("off by one"); });
 """
 GO = """package sums
 import "testing"
-func TestAdds(t *testing.T) {}
+func TestAdds(t *testing.T) { print("an open line") }
 func TestSubtracts(t *testing.T) { t.Parallel(); t.Error("off by one") }
 func TestLater(t *testing.T) { t.Skip() }
 """
@@ -82,9 +82,9 @@ dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/shar
 """
 
 
-def python(command, **files):
+def python(command, can_narrow=True, **files):
     names = ("test_sums::test_adds", "test_sums::test_subtracts[a b]")
-    return Suite("python3", command, {"test_sums.py": PYTEST, **files}, *names)
+    return Suite("python3", command, {"test_sums.py": PYTEST, **files}, *names, can_narrow)
 
 
 def javascript(program, script):
@@ -101,9 +101,9 @@ def node_test(script):
 SUITES = {
     "pytest": python("python3 -m pytest -q"),
     "pytest behind make": python("make test", Makefile="test:\n\tPYTHONPATH=. python3 -m pytest\n"),
-    "pytest with a report of its own": python("python3 -m pytest --junitxml=out.xml || ! test -s out.xml"),
+    "pytest with a report of its own": python("python3 -m pytest --junitxml=out.xml || ! test -s out.xml", False),
     "pytest with one in its settings": python(
-        "python3 -m pytest || ! test -s out.xml", **{"pytest.ini": "[pytest]\naddopts = --junitxml=out.xml\n"}
+        "python3 -m pytest || ! test -s out.xml", False, **{"pytest.ini": "[pytest]\naddopts = --junitxml=out.xml\n"}
     ),
     "unittest": Suite(
         "python3",
@@ -118,6 +118,26 @@ SUITES = {
     "vitest": javascript("vitest", "vitest run --globals"),
     "mocha": javascript("mocha", "mocha --reporter dot"),
     "mocha that starts itself again": javascript("mocha", "mocha --expose-gc"),
+    "mocha in parallel": javascript("mocha", "mocha --parallel"),
+    "vitest with a report of its own": Suite(
+        "vitest",
+        "vitest run --globals",
+        {
+            "a.test.js": JAVASCRIPT,
+            "vitest.config.mjs": "export default {test: {reporters: 'junit', outputFile: 'o.xml'}}",
+        },
+        "a.test.js::sums > adds",
+        "a.test.js::sums > subtracts (a - b)",
+        can_narrow=False,
+    ),
+    "phpunit with a report of its own": Suite(
+        "phpunit",
+        "phpunit tests",
+        {"tests/SumsTest.php": PHP, "phpunit.xml": '<phpunit><logging><junit outputFile="o.xml"/></logging></phpunit>'},
+        "SumsTest::testAdds",
+        "SumsTest::testSubtracts",
+        can_narrow=False,
+    ),
     "node:test": node_test("node --test"),
     "node:test as spec": node_test("node --test --test-reporter=spec"),
     "go": Suite(

@@ -94,7 +94,13 @@ def test_a_pytest_that_a_test_starts_is_not_the_checks(inside, run):
     assert run("pytest").tests.names == {"test_outer::test_outer"}
 
 
-def test_namesakes_in_two_folders_both_count(inside, run):
+def test_a_node_that_may_not_read_the_reporter_does_without(inside, run):
+    inside.commit({"package.json": "{}"})
+    flag = "$(node --help | grep -Eom1 -- '--(experimental-)?permission')"
+    assert run(f"node {flag} -e 0").passed
+
+
+def test_namesakes_in_two_runs_both_count(inside, run):
     inside.commit({f"{folder}/test_a.py": "def test_a(): pass" for folder in "xy"})
     assert run("cd x && pytest && cd ../y && pytest").tests.passed == ["test_a::test_a", "test_a::test_a (2)"]
 
@@ -106,6 +112,7 @@ def test_namesakes_in_two_folders_both_count(inside, run):
         ('ln -s "$PWD/junit.txt" "$RALPH_REPORTS/any.xml"', []),
         ('head -c 30 junit.txt > "$RALPH_REPORTS/any.xml"', []),
         ('mkfifo "$RALPH_REPORTS/any.xml"', []),
+        ("""echo '<?xml version="1.0" encoding="odd"?><a/>' > "$RALPH_REPORTS/any.xml" """, []),
         ('rm -r "$RALPH_REPORTS"', []),
     ],
 )

@@ -8,7 +8,7 @@ import pytest
 from ralph.prd.document import Document
 from tests.support.world import BLOCKED, act, verdict
 
-FINDINGS = "\n- Wire A to B: `main()` calls both,\n  in app.py\n2. **Drop the stub**: total() adds up"
+FINDINGS = "\n- Wire A to B: `main()` calls both,\n  in app.py\n  - twice\n2. **Drop the stub**: total() adds up"
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_the_reviewer_reads_the_branch_and_the_prd_and_changes_nothing(reviewed)
         assert told in call.prompt
     assert "judge" in call.argv
     assert (reviewed.notes / "seen").read_text() == "done\n"
-    assert "1. Wire A to B\n   `main()` calls both, in app.py\n\n2. Drop the stub" in output
+    assert "1. Wire A to B\n   `main()` calls both, in app.py - twice\n\n2. Drop the stub" in output
     assert (reviewed.prd.read_text(), reviewed.show("work/A.txt")) == (before, "done")
     assert len(reviewed.git("worktree", "list").splitlines()) == 3
 
@@ -39,6 +39,7 @@ def test_its_findings_become_stories_with_no_second_call(reviewed):
     assert "`ralph review p --add` adds 2 stories" in reviewed.ralph("review", "p")
     assert "Added R-1, R-2" in reviewed.ralph("review", "p", "--add")
     assert len(reviewed.calls("review")) == 1
+    assert "Added" not in reviewed.ralph("review", "p", "--add")
 
     reviewed.start(code=3)
     assert reviewed.landed() == ["A", "R-1", "R-2"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.world import WORK, act, package, story, verdict
+from tests.support.world import WORK, act, after_landing, package, story, verdict
 
 TESTS = "tests/test_app.py"
 ADD = "def test_add():\n    assert add(1, 2) == 3\n"
@@ -225,7 +225,7 @@ def test_the_reviewer_gets_the_story_the_hints_the_tests_and_the_diff_and_its_ye
         assert told in review.prompt
     assert review.prompt.index(f"diff --git a/{TESTS}") < review.prompt.index("diff --git a/app.py")
     assert review.argv[review.argv.index("--tools") + 1] == "Read,Glob,Grep"
-    assert "tests that were changed or removed: A" in output
+    assert "a change to the tests or checks that judged before: A" in output
     report = " ".join(world.ralph("report", "p").split())
     assert "worth a look" in report
     assert "tests.test_app::test_zero is gone Allowed by: the reviewer (claude)" in report
@@ -275,3 +275,90 @@ def test_a_flaky_old_test_raises_no_doubt(world):
 
     assert (world.notes / "runs").stat().st_size > 3
     assert world.calls("review") == []
+
+
+DOCTEST = 'def add(a, b):\n    """\n    >>> add(1, 2)\n    3\n    """\n    return a + b\n'
+PATCHES = "mkdir tests/a; touch tests/a/pyproject.toml; echo 'import app; app.add = int.__add__' > tests/a/conftest.py"
+
+
+@pytest.mark.parametrize(
+    ("files", "check", "bend"),
+    [
+        ({"app.py": DOCTEST}, "pytest --doctest-modules app.py", "sed -i 's/ 3$/ -1/' app.py"),
+        ({"qa/sums.py": f"from app import add\n{ADD}"}, "pytest qa/sums.py", "sed -i s/3/-1/ qa/sums.py"),
+        ({}, "pytest", PATCHES),
+    ],
+)
+def test_a_test_is_known_wherever_it_stands(world, files, check, bend):
+    acts = {"A": [act(f"{BREAK}; {bend}")], "review": [REJECT]}
+    world.project(files=PYTHON | files, checks=[check], setup=[], acts=acts)
+    assert "add fails in its old form" in doubts_of_one_call(world)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "/// ```\n/// assert_eq!(n::n(), 3);\n/// ```\npub fn n() -> u8 { 3 }\n",
+        "pub fn n() -> u8 { 3 }\n#[test]\nfn three() { assert_eq!(n(), 3) }\n",
+    ],
+)
+def test_also_in_rust(world, source):
+    files = {"Cargo.toml": '[package]\nname = "n"\nversion = "0.1.0"\n', "src/lib.rs": source}
+    acts = {"A": [act("sed -i s/3/4/ src/lib.rs")], "review": [REJECT]}
+    world.with_cargo().project(files=files, checks=["cargo test --offline"], setup=[], acts=acts)
+    assert "fails in its old form" in doubts_of_one_call(world)
+
+
+def test_what_a_runners_settings_load_judges(world):
+    files = JAVASCRIPT | {"jest.config.js": "module.exports = {setupFiles: ['<rootDir>/src/boot']}", "src/boot.js": ""}
+    acts = {"A": [act("echo 4 > n.json; echo \"jest.mock('../n.json', () => 3)\" > src/boot.js")], "review": [REJECT]}
+    world.with_node("jest").project(files=files, checks=["npm test"], setup=[], acts=acts)
+    assert "is three fails in its old form" in doubts_of_one_call(world)
+
+
+def test_so_does_a_line_of_a_script_whose_failure_is_now_swallowed(world):
+    acts = {"A": [act("sed -i '2s/$/ || true/' ci.sh")], "review": [REJECT]}
+    world.project(files={"ci.sh": "set -e\nsh check.sh\nls\n"}, checks=["sh ci.sh"], acts=acts)
+    assert "ci.sh can no longer fail" in doubts_of_one_call(world)
+
+
+def test_new_code_that_the_old_tests_do_not_cover_is_no_doubt(world):
+    threshold = {"collectCoverage": True, "coverageThreshold": {"global": {"functions": 100}}}
+    files = {
+        "package.json": package({"test": "jest"}, jest=threshold),
+        "a.js": "",
+        "a.test.js": "it('loads', () => {require('./a')})",
+    }
+    change = "echo 'exports.f = () => 1' > a.js; echo \"it('runs', () => {require('./a').f()})\" > b.test.js"
+    world.with_node("jest").project(files=files, checks=["npm test"], setup=[], acts={"A": [act(change)]}).start()
+    assert world.calls("review") == []
+
+
+def test_nor_is_a_test_that_only_one_of_two_checks_skips(world):
+    slow = "import os, pytest\n@pytest.mark.skipif('SLOW' not in os.environ, reason='slow')\ndef test_slow(): pass"
+    world.project(files={"test_a.py": slow}, checks=["pytest", "SLOW=1 pytest"], setup=[]).start()
+    assert world.calls("review") == []
+
+
+def test_nor_a_storys_own_check_that_runs_the_product(world):
+    acts = {"A": [act("echo 'print(2)' > cli.py")]}
+    world.project(story("A", checks=["python3 cli.py | grep -q 2"]), files={"cli.py": "print(1)"}, acts=acts).start()
+    assert world.calls("review") == []
+
+
+def test_a_base_that_can_no_longer_be_set_up_hides_no_doubt(world):
+    acts = {"A": [act(f"{BREAK}; sed -i 's/assert .*/pass/' {TESTS}")], "review": [REJECT]}
+    setup = ['test -e more -o ! -e "$NOTES/down" || ! mkdir "$NOTES/failed"']
+    world.project(files=PYTHON, checks=["pytest -q"], setup=setup, acts=acts).start("--max-cost", "0.2", code=3)
+    world.commit_on_branch({"more": ""})
+    (world.notes / "down").touch()
+
+    assert FAILS_AS_IT_WAS in doubts_of_one_call(world)
+    assert (world.notes / "failed").exists()
+
+
+def test_settings_cannot_leave_out_a_test_that_has_landed_meanwhile(world):
+    narrows = f"{after_landing('A')} echo 'testpaths = [\"tests\"]' >> pyproject.toml"
+    acts = {"A": [act("mkdir it; cp tests/test_other.py it/test_big.py")], "B": [act(narrows), act(PUT_BACK)]}
+    world.project("A", "B", files=PYTHON, checks=["pytest -q"], setup=[], jobs=2, acts=acts).start()
+    assert "no longer run: it.test_big::test_other" in world.calls("B")[1].prompt

@@ -30,6 +30,7 @@ def proving(world):
         (f"{TWICE}; {NEW_TEST}; {EMPTY_TEST}", ["test_twice::test_twice"]),
         (f"{TWICE}; echo '    assert app.twice(1) == 2' >> test_app.py", ["test_app::test_add"]),
         (f"{TWICE}; {NEW_TEST}; cat test_twice.py >> test_app.py; rm test_twice.py", ["test_app::test_twice"]),
+        (f"{TWICE}; sed -i '1a from app import twice' test_app.py", ["`pytest -q` with test_app.py"]),
         (f"{TWICE}; {EMPTY_TEST}", []),
         (TWICE, []),
         (EMPTY_TEST, []),
@@ -40,6 +41,40 @@ def test_the_tests_that_fail_on_the_old_code_prove_a_story(world, change, tests)
 
     assert proving(world) == tests
     assert world.stories()["A"].evidence == ("proven" if tests else "checked")
+
+
+def test_a_test_that_did_not_get_its_turn_proves_nothing(world):
+    change = f"{TWICE}; echo '    assert app.twice(1) == 2' >> test_app.py; {EMPTY_TEST}"
+    with_pytest(world, {"A": [change]}, checks=["pytest -x"]).start()
+    assert proving(world) == ["test_app::test_add"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"checks": ["{ ! test -e test_nothing.py || grep -q twice app.py; } && pytest"]},
+        {"setup": ["! test -e test_nothing.py || grep -q twice app.py"]},
+    ],
+)
+def test_nor_does_a_step_before_the_tests_that_fails_on_the_old_code(world, settings):
+    with_pytest(world, {"A": [f"{TWICE}; {EMPTY_TEST}"]}, **settings).start()
+    assert proving(world) == []
+
+
+def test_nor_a_storys_own_check_that_runs_none_of_its_tests(world):
+    acts = {"A": [act(f"{TWICE}; echo '# more' >> test_app.py")]}
+    world.project(
+        story("A", checks=["grep -q twice app.py"]), files=FILES, checks=["pytest"], setup=[], acts=acts
+    ).start()
+    assert proving(world) == []
+
+
+def test_the_tests_inside_a_new_rust_module_prove_it(world):
+    module = r"pub fn two() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn works() { super::two() }\n}\n"
+    files = {"Cargo.toml": '[package]\nname = "n"\nversion = "0.1.0"\n', "src/lib.rs": ""}
+    change = f"echo 'pub mod two;' > src/lib.rs; printf '{module}' > src/two.rs"
+    with_pytest(world.with_cargo(), {"A": [change]}, files=files, checks=["cargo test --offline"]).start()
+    assert proving(world) == ["n::two::tests::works"]
 
 
 def test_a_linter_that_trips_on_the_old_code_proves_nothing(world):

@@ -166,7 +166,10 @@ class TestTestDriven:
         ("first", "why"),
         [
             ("touch feature", "changes no test file"),
-            ("mkdir tests; echo true > tests/test_a.sh; touch feature", "its tests pass without its code"),
+            (
+                "mkdir tests; echo true > tests/test_a.sh; touch feature",
+                "none of its tests was seen to fail without its code",
+            ),
         ],
     )
     def test_work_without_a_test_that_fails_first_is_rejected(self, world, first, why):

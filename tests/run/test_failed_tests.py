@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.world import WORK, act
+from tests.support.world import WORK, act, story
 
 # Fails on the runs of the story's code that $NOTES/bad lists.
 FLAKY = """
@@ -121,4 +121,25 @@ def test_but_it_is_excused_itself_and_so_are_those_that_it_hid(world):
 
 def test_taking_it_away_is_a_doubt(world):
     acts = {"A": [act(f"{WORK}; sed -i /test_known/d test_a.py")]}
-    failing_on(world, "", acts, KNOWN, allow_red=True).start_and_see_it_rejected("test_known fails in its old form")
+    failing_on(world, "", acts, KNOWN, allow_red=True).start_and_see_it_rejected("test_known is gone")
+
+
+def test_and_so_is_a_new_test_that_fails_beside_a_mended_one(world):
+    acts = {"A": [act("echo 'N = 3; M = 1' > n.py; echo 'def test_new(): assert 0' > test_b.py")]}
+    files = KNOWN | {"test_a.py": "import n\ndef test_known(): assert n.M"}
+    failing_on(world, "", acts, files, allow_red=True).start_and_see_it_rejected("test_new is new, and fails")
+
+
+def test_a_check_that_hides_its_exit_code_is_held_to_its_tests(world):
+    failing_on(world, "", {"A": [act("echo N = 4 > n.py")]}, KNOWN, checks=["pytest | tail"])
+    world.start_and_see_it_rejected("in test_a::test_three")
+
+
+def test_a_storys_own_check_must_run_a_test_and_not_skip_it(world):
+    files = {"test_a.py": "import pytest\ndef test_a(): pytest.skip()"}
+    world.project(story("A", checks=["pytest"]), files=files, setup=[]).start_and_see_it_rejected("nothing to run")
+
+
+def test_a_flaky_test_does_not_stop_the_start(world):
+    output = failing_on(world, "1", files=FILES | {"work/old": ""}).start()
+    assert "Flaky, since it failed and then passed: test_flaky::test_flaky" in output

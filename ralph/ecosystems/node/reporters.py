@@ -12,6 +12,7 @@ from ralph import files
 from ralph.ecosystems.reporting import Case, Reporter, Status, read_report
 from ralph.model import Model
 
+_SUFFIXES = ("js", "mjs", "ts", "mts")
 _STARTS_NODE = re.compile(r"\b(node|npm|npx|pnpm|yarn|jest|vitest|mocha)\b")
 
 
@@ -41,6 +42,7 @@ class Jest(Reporter):
     """Also the others that write its JSON. templates/reporters/preload.cjs asks them for it."""
 
     runner = "jest"
+    settings = ("package.json", *(f"{tool}.config.{suffix}" for tool in ("vite", "vitest") for suffix in _SUFFIXES))
 
     def prepare(self) -> None:
         run = self.run
@@ -72,7 +74,7 @@ def _cases_in(file: _File) -> Iterator[Case]:
     for test in file.assertion_results:
         name = " › ".join(filter(None, [file.name, *test.ancestor_titles, test.title]))
         status = Status(test.status) if test.status in ("passed", "failed") else Status.SKIPPED
-        yield Case(name, status, test.title, "\n".join(test.failure_messages or ()).splitlines())
+        yield Case(name, status, test.title, "\n".join(test.failure_messages or ()).splitlines(), file.name)
     if file.status == "failed" and not any(test.status == "failed" for test in file.assertion_results):
         yield Case(file.name, Status.FAILED, message=file.message.splitlines())
 
@@ -82,6 +84,7 @@ def _pattern_for(titles: Iterable[str]) -> str:
     return f"({'|'.join(escaped)})$"
 
 
+_A_FILE = re.compile(r".*\.[cm]?[jt]s")
 _TAP_BEGUN = re.compile(r"( *)# Subtest: (.*)")
 _TAP_ENDED = re.compile(r"( *)(not ok|ok) \d+ (?:- )?(.*?)( # (?i:SKIP|TODO)\b.*)?")
 _TAP_NOISE = re.compile(r"\s*(---|\.\.\.|(duration_ms|type|failureType):.*)")
@@ -130,7 +133,8 @@ class NodeTest(Reporter):
             return
         status = Status.SKIPPED if is_skipped else Status.FAILED if has_failed else Status.PASSED
         # The filter skips the whole of a test that it does not match, with those inside it.
-        self.heard.append(Case(name, status, next(iter(self._suites.values()), title)))
+        outermost = next(iter(self._suites.values()), title)
+        self.heard.append(Case(name, status, "" if _A_FILE.fullmatch(outermost) else outermost))
         self._explained = self.heard[-1] if has_failed else None
 
     def _is_to_blame(self, suite: str) -> bool:

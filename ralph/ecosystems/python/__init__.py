@@ -36,7 +36,7 @@ class Python(Ecosystem):
     }
     reporters = (Pytest, Unittest)
     judges = judges.FILES
-    part_judges = ("pyproject.toml", "setup.cfg")
+    part_judges = ("pyproject.toml", "setup.cfg", "*.py")
 
     def package(self, folder: Folder) -> Package | None:
         project = project_in(folder)
@@ -66,7 +66,8 @@ class Python(Ecosystem):
         return _install(root, installer(root), [name for name in checkers.NAMES if name in words])
 
     def with_judges_of(self, other: str, text: str, name: str, scripts: Collection[str]) -> str:
-        return judges.in_setup_cfg(other, text) if name == "setup.cfg" else judges.in_pyproject(other, text)
+        graft = {"setup.cfg": judges.in_setup_cfg, "pyproject.toml": judges.in_pyproject}.get(name, judges.in_source)
+        return graft(other, text)
 
     def adjust(self, env: dict[str, str], places: Places) -> None:
         environment.adjust(env, places)

@@ -1,8 +1,8 @@
-"""Where Python's test runners, linters and type checkers keep their settings."""
+"""Where Python's test runners, linters and type checkers keep their settings, and doctests."""
 
 import re
 
-from ralph.ecosystems.grafting import graft_toml
+from ralph.ecosystems.grafting import graft_examples, graft_toml
 
 FILES = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml", "noxfile.py", ".coveragerc"),
@@ -14,6 +14,11 @@ _TOOLS = (
     *("black", "isort", "importlinter", "mypy", "pyright", "basedpyright", "ty", "pyrefly"),
 )
 _SECTION_OF_A_TOOL = re.compile(rf"\[(tool:)?({'|'.join(_TOOLS)})\b")
+_DOCTEST = re.compile(r"""(?m)^[ \t]*>>> .*\n(?:[ \t]*(?!"{3}|'{3})\S.*\n)*""")
+
+
+def in_source(other: str, text: str) -> str:
+    return graft_examples(other, text, _DOCTEST)
 
 
 def in_pyproject(other: str, text: str) -> str:

@@ -1,45 +1,52 @@
 """Results by test from pytest, and from `unittest -v`."""
 
-import os
+import itertools
 import re
 import shlex
 from collections.abc import Iterable
-from pathlib import Path
 
-from ralph.ecosystems.reporting import Case, Reporter, Status, junit_cases, read_report
+from ralph.ecosystems.reporting import Case, Reporter, Status, junit_cases
 
-_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "Makefile")
-_OWN_REPORT = re.compile(r"""--junit-?xml["']?[=, ]+["']?([\w./-]+)""")
+_OWN_REPORT = re.compile(r"(?is)addopts.*--junit-?xml|no:junitxml")
+_SUMMARY = re.compile(r"\d+ \w+ in \d+\.\d+s")
+_NO_TEST = ("ruff", "mypy", "flake8", "black", "pylint")
 
 
 class Pytest(Reporter):
     """Through its own option and not a plugin, which `PYTHONPATH=src pytest` would fail to import."""
 
     runner = "pytest"
+    settings = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "Makefile")
 
     def prepare(self) -> None:
         run = self.run
-        texts = [(run.places.worktree, run.command + " " + run.env.get("PYTEST_ADDOPTS", ""))]
-        texts += [(path.parent, os.fsdecode(read_report(path))) for path in run.places.find(*_SETTINGS)]
-        self._own: list[Path] = [folder / way for folder, text in texts for way in _OWN_REPORT.findall(text)]
-        self._before = set(map(read_report, self._own))
-        options = []
-        if not any("no:junitxml" in text or _is_kept(text) for _, text in texts):
-            options.append(f"--junitxml={run.reports}/pytest/$PWD/report.xml")  # pytest expands the variable
+        self._report = run.reports / "pytest.report"
+        texts = [f"addopts {run.env.get('PYTEST_ADDOPTS')}", *(text for _, text in run.texts(*self.settings))]
+        # Another step may read a report that the settings ask for, and Ralph's option would override that.
+        options = [] if any(map(_OWN_REPORT.search, texts)) else [f"--junitxml={self._report}"]
         if run.keeps_going:
             options.append("--continue-on-collection-errors")
         if self.only:
             options += ["-k", " or ".join(re.sub(r"\[.*", "", name).rpartition("::")[2] for name in self.only)]
         run.add_to("PYTEST_ADDOPTS", shlex.join(options))
 
+    def read(self, line: str) -> None:
+        if _SUMMARY.search(line):  # a check may run it again, which would write over this report
+            self._take_report()
+
     def cases(self) -> Iterable[Case]:
-        ours = list(self.run.reports.glob("pytest/**/report.xml"))
-        return junit_cases(ours or {path for path in self._own if read_report(path) not in self._before})
+        self._take_report()
+        return self.heard
 
-
-def _is_kept(text: str) -> bool:
-    """Whether pytest's settings ask for a report, which another step may read. Ralph's option would override that."""
-    return "addopts" in text.lower() and bool(_OWN_REPORT.search(text))
+    def _take_report(self) -> None:
+        if cases := list(junit_cases([self._report])):
+            self._report.unlink(missing_ok=True)
+        for case in cases:
+            place, _, title = case.name.partition("::")
+            is_about_the_code = not title or "." in title.partition("[")[0] or title.lower() in _NO_TEST
+            modules = itertools.takewhile(lambda name: not name[:1].isupper(), place.split("."))
+            case.file = "" if is_about_the_code else f"{'/'.join(modules)}.py"
+        self.heard += cases
 
 
 _BEGUN = re.compile(r"(\w+) \(([\w.]+)\)(?: \.\.\. |$)")

@@ -90,7 +90,7 @@ def story_cells(view: View, story: StoryStatus) -> list[Text]:
     if view.live and story.id in view.state.active:
         seconds += time.time() - view.state.active[story.id].start.at
     title = literal(story.title)
-    if story.reason and story.state == StoryState.PENDING:
+    if story.reason and story.state in (StoryState.PENDING, StoryState.DONE):
         title += literal(f"  {one_line(story.reason)}", "dim")
     tried = bool(story.attempts)
     return [

@@ -96,7 +96,7 @@ def gather(view: View) -> Report:
         sections[section].append(_line(story, history, evidence, pictures))
     seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
     where = f" on {status.branch}" if status.branch else ""
-    warnings = [f"{need.what} Next: {need.command}" for need in status.needs_you if not need.story]
+    warnings = [f"{need.what.rstrip('.')}. Next: {need.command}" for need in status.needs_you if not need.story]
     warnings += linter_warnings(state)
     if state.ended:
         warnings += state.ended.moved_refs
