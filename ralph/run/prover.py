@@ -46,8 +46,23 @@ class _Table:
     story: Results
     flaky: list[str]
 
+    @property
+    def old_checks(self) -> list[str]:
+        """The shared ones that the base has too."""
+        return [each.command for each in self.story.shared if self.base.setup_failure or self.base.of(each.command)]
+
+    @property
+    def own_checks(self) -> list[str]:
+        return [each.command for each in self.story.checks if each.kind == Kind.STORY]
+
     def doubts_in(self, crossed: Results) -> list[Doubt]:
+        """A check that the story has added may have run, for what it builds."""
+        judged = {*self.old_checks, *self.own_checks}
+        crossed = crossed.model_copy(update={"checks": [each for each in crossed.checks if each.command in judged]})
         return list(in_the_old_tests(self.base, self.story, crossed, self.judges))
+
+    def proving_in(self, crossed: Results) -> list[str]:
+        return list(proving(self.base, self.story, crossed, self.judges))
 
 
 class Prover:
@@ -84,16 +99,13 @@ class Prover:
         return Proof(evidence, doubts, judges.paths, table.flaky, gained, _why_unproven(table))
 
     async def _doubts_of_old_tests(self, table: _Table) -> list[Doubt]:
-        base, story = table.base, table.story
-        shared = [result.command for result in story.shared if base.setup_failure or base.of(result.command)]
-        own = [result.command for result in story.checks if result.kind == Kind.STORY]
         found: list[Doubt] = []
         for crossing in await asyncio.to_thread(old_tests_on_new_code, self._git, table.patch, table.judges):
-            commands = [] if crossing.may_have_old_code else own  # which they are meant to fail
-            if crossing.patch.tree == self._git.tree_of(table.patch.base) and not base.setup_failure:
-                found += table.doubts_in(Results(checks=[each for each in base.shared if each.command in shared]))
+            commands = [] if crossing.may_have_old_code else table.own_checks  # which they are meant to fail
+            if crossing.patch.tree == self._git.tree_of(table.patch.base) and not table.base.setup_failure:
+                found += table.doubts_in(Results(checks=table.base.shared))
             else:
-                commands = shared + commands
+                commands = table.old_checks + commands
             if commands:
                 found += await self._run_old_tests(table, _crossed(table.spec, crossing.patch, commands))
         return found
@@ -119,15 +131,19 @@ class Prover:
         self._announce(table, Phase.RED_PROOF, "Checking the story's tests on the base's code, where they should fail.")
         spec = _crossed(table.spec, crossing, commands)
         results = await self._rounds.run(spec, table.attempt.worker)
-        found = list(proving(base, story, results, judges))
+        found = table.proving_in(results)
         if results.setup_failure or (story.tests.names - base.tests.names).intersection(found):
             return found
-        # An old test may be flaky, so it must fail twice.
+        return await self._proving_twice(table, spec, results)
+
+    async def _proving_twice(self, table: _Table, spec: CheckSpec, results: Results) -> list[str]:
+        """A test that is not new may be flaky, so it must fail again."""
         for result in results.checks:
-            suspects = list(proving(base, story, Results(checks=[result]), judges))
-            failure = result.failing_in(set(suspects) & result.tests.failed.keys() or result.tests.failed)
-            if suspects and await self._rounds.failing_by_themselves(spec, failure, table.attempt.worker):
-                return suspects
+            found = table.proving_in(Results(checks=[result]))
+            named = result.tests.failed.keys() & found
+            failure = result.failing_in(named) if named else result
+            if found and await self._rounds.fails_again(spec, failure, table.attempt.worker):
+                return found
         return []
 
     def _announce(self, table: _Table, phase: Phase, text: str) -> None:

@@ -12,7 +12,6 @@ from ralph.run.attempt import TICK_SECONDS
 from ralph.run.turns import Turns
 from ralph.store.event_store import EventStore
 from ralph.store.settings import Settings
-from ralph.text import one_line
 
 PORT_PAUSES = (1, 5, 25)
 """In units of `retry_seconds`."""
@@ -32,7 +31,7 @@ class Rounds:
             blocked = next((result for result in failures if result.found_its_port_taken), None)
             if not blocked:
                 break
-            self._go_one_at_a_time(f"`{one_line(blocked.command, 120)}` found its port in use")
+            self._go_one_at_a_time(f"{blocked.label} found its port in use")
             await _sleep(pause * self._settings.retry_seconds, worker)
             results = await self._run_once(spec, worker)
         return results
@@ -43,18 +42,18 @@ class Rounds:
         If they pass, all run: a test that fails only after another would fail in every fresh clone.
         """
         worker.log.say(f"Once more, alone, since {failure.summary}.")
-        if failure.tests.selection and await self.failing_by_themselves(spec, failure, worker):
+        if failure.tests.selection and await self.fails_again(spec, failure, worker):
             return None
         again = await self._run_once(spec, worker, alone=True)
         return again.model_copy(update={"flaky": list(failure.tests.failed) or [failure.label]})
 
-    async def failing_by_themselves(self, spec: CheckSpec, failure: Result, worker: Worker) -> set[str]:
-        """Which of its failed tests fail again, or its label if it names none and fails again."""
+    async def fails_again(self, spec: CheckSpec, failure: Result, worker: Worker) -> bool:
+        """Alone, and with only the failed tests where they can be chosen."""
         narrowed = spec.leading_to([failure.command]).model_copy(update={"only": failure.tests.selection})
         again = (await self._run_once(narrowed, worker, alone=True)).of(failure.command)
-        if not (again and failure.tests.failed):
-            return {failure.label} if again and again.failed else set()
-        return again.tests.failed.keys() & failure.tests.failed.keys()
+        if again and failure.tests.failed:
+            return not again.tests.failed.keys().isdisjoint(failure.tests.failed)
+        return bool(again and again.failed)
 
     async def run_twice_at_once(self, spec: CheckSpec, worker: Worker, other: Worker) -> Results:
         """Finds out whether rounds can run side by side, and returns the results of one that nothing disturbed."""
@@ -67,7 +66,7 @@ class Rounds:
         alone = await self._run_once(spec, worker)
         sound = [result.command for result in alone.in_order if not result.failed]
         if clash := next((result for result in failures if result.command in sound), None):
-            self._go_one_at_a_time(f"`{one_line(clash.command, 120)}` fails when it runs twice at once")
+            self._go_one_at_a_time(f"{clash.label} fails when it runs twice at once")
         return alone
 
     async def commit(self, spec: CommitSpec, worker: Worker) -> Draft | Result:
