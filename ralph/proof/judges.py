@@ -7,7 +7,8 @@ from functools import cached_property
 
 from ralph.ecosystems import ECOSYSTEMS, LANGUAGES
 from ralph.ecosystems.commit_files import CommitFiles
-from ralph.ecosystems.testfiles import serves_tests
+from ralph.ecosystems.coverage import is_code
+from ralph.ecosystems.testfiles import is_test_file, serves_tests
 from ralph.git.command import Git
 from ralph.git.patch import Change
 from ralph.proof.reach import Reach
@@ -17,6 +18,7 @@ MANIFESTS = by_name(pattern for language in LANGUAGES for pattern in language.ma
 _LOCKS = by_name(("*.lock", "*.lockb", "*-lock.*", "npm-shrinkwrap.json", "pnpm-workspace.yaml", "go.sum"))
 _OWNERS = {by_name(ecosystem.part_judges): ecosystem for ecosystem in ECOSYSTEMS if ecosystem.part_judges}
 _READ_GITIGNORE = {"ruff", "black", "prettier", "biome", "oxlint"}
+_LOADED_UNASKED = re.compile(r"conftest\.py$|__mocks__/|(^|/)tests?/[^/]+$")
 _NAMED_AS_A_JUDGE = re.compile(r"(?<![a-z])(tests?|checks?|ci|lint|verify|accept\w*|e2e)(?![a-z])|\.mk$")
 
 
@@ -41,7 +43,8 @@ class Judges:
         self._texts: dict[str, tuple[str, str]] = {}
         paths = sorted({path for change in changed for path in (change.old_path, change.path)})
         self._loaded = loaded_by_settings(self.base, paths)
-        self.whole = list(filter(self._is_judge, paths))
+        self._code = [path for path in paths if is_code(path) and not self._is_judge(path)]
+        self.whole = [path for path in paths if self._is_judge(path) and not self._is_new_and_imported(path)]
         others = sorted(set(paths) - set(self.whole))
         self.parts = list(filter(self._has_other_judges, others))
         """In these, what judges stands beside what is judged."""
@@ -80,6 +83,14 @@ class Judges:
             return bool(self.reaches[0].words & _READ_GITIGNORE)
         is_run = any(path in reach.programs for reach in self.reaches)
         return is_run and bool(_NAMED_AS_A_JUDGE.search(path.lower()))
+
+    def _is_new_and_imported(self, path: str) -> bool:
+        """Such as sample data that the story's own code needs. No runner loads it unasked."""
+        if path in self.base.entries or not serves_tests(path) or is_test_file(path) or _LOADED_UNASKED.search(path):
+            return False
+        module = re.sub(r"(/index|/__init__)?\.\w+$", "", path).split("/")[-2:]
+        mention = re.compile("[./]".join(map(re.escape, module)) + r"\b")
+        return any(mention.search(self.texts(code)[1]) for code in self._code)
 
     def _depth_as_program(self, path: str) -> int | None:
         """A story's own check usually runs the product, unless through a shell script."""

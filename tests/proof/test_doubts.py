@@ -340,6 +340,12 @@ def test_nor_is_a_test_that_only_one_of_two_checks_skips(world):
     assert world.calls("review") == []
 
 
+def test_nor_a_new_fixture_that_the_product_needs(world):
+    change = "mkdir fixtures; echo N = 1 > fixtures/sample.py; echo 'from fixtures.sample import N' >> app.py"
+    with_pytest(world, change).start()
+    assert world.calls("review") == []
+
+
 def test_nor_a_storys_own_check_that_runs_the_product(world):
     acts = {"A": [act("echo 'print(2)' > cli.py")]}
     world.project(story("A", checks=["python3 cli.py | grep -q 2"]), files={"cli.py": "print(1)"}, acts=acts).start()
