@@ -87,7 +87,7 @@ class Author:
         env = clean_environment() | {"RALPH_PROJECT": self._project, "PWD": str(self._folder)}
 
         def show_tools(line: str) -> None:
-            if re.match(r"[\w ]+: ", line):  # the answer itself is shown once it is validated
+            if re.match(r"(?!VERDICT|FINDINGS)[\w ]+: ", line):  # the answer itself is shown once it is validated
                 self._say(f"  {line}")
 
         shell = Shell(f"author:{os.getpid()}:")
