@@ -18,7 +18,7 @@ from ralph.run.plan import Plan, make_plan
 from ralph.run.reviewer import READINGS
 from ralph.run.scratch import scratch_worker
 from ralph.run.specs import Specs
-from ralph.store.backlog import read_prd
+from ralph.store.backlog import is_template, read_prd
 from ralph.store.project import Project, digest
 from ralph.text import clip, one_line
 
@@ -92,7 +92,7 @@ def _span(plan: Plan) -> tuple[str, str]:
 def _prd(plan: Plan) -> Iterator[str]:
     document, state = plan.view.document, plan.view.state
     written = (files.read_text(path) for path in plan.project.companions() if path.suffix == ".md")
-    texts = [text for text in written if text.split() != files.template("prd.md").split()]
+    texts = [text for text in written if not is_template(text)]
     yield "## The PRD"
     yield clip("\n\n".join([document.header("description"), *texts]).strip(), MAX_DOCUMENT_BYTES)
     share = MAX_STORY_BYTES // len(document.stories)

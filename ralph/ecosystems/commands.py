@@ -78,8 +78,12 @@ def is_idle(words: Sequence[str]) -> bool:
     return not words or words[0] in _IDLE or "--help" in words or bool(_ONLY_PRINTS.fullmatch(" ".join(words)))
 
 
+def without_comments(script: str) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", script)
+
+
 def is_idle_script(text: str) -> bool:
-    commands = placed_commands(re.sub(r"(?m)^\s*#.*", "", text))
+    commands = placed_commands(without_comments(text))
     return all(is_idle(bare(words)) for _, words in commands)
 
 

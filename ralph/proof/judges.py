@@ -43,8 +43,9 @@ class Judges:
         self._texts: dict[str, tuple[str, str]] = {}
         paths = sorted({path for change in changed for path in (change.old_path, change.path)})
         self._loaded = loaded_by_settings(self.base, paths)
-        self._code = [path for path in paths if is_code(path) and not self._is_judge(path)]
-        self.whole = [path for path in paths if self._is_judge(path) and not self._is_new_and_imported(path)]
+        judging = set(filter(self._is_judge, paths))
+        code = [path for path in paths if is_code(path) and path not in judging]
+        self.whole = [path for path in sorted(judging) if not self._is_new_and_imported(path, code)]
         others = sorted(set(paths) - set(self.whole))
         self.parts = list(filter(self._has_other_judges, others))
         """In these, what judges stands beside what is judged."""
@@ -84,13 +85,13 @@ class Judges:
         is_run = any(path in reach.programs for reach in self.reaches)
         return is_run and bool(_NAMED_AS_A_JUDGE.search(path.lower()))
 
-    def _is_new_and_imported(self, path: str) -> bool:
+    def _is_new_and_imported(self, path: str, code: list[str]) -> bool:
         """Such as sample data that the story's own code needs. No runner loads it unasked."""
         if path in self.base.entries or not serves_tests(path) or is_test_file(path) or _LOADED_UNASKED.search(path):
             return False
         module = re.sub(r"(/index|/__init__)?\.\w+$", "", path).split("/")[-2:]
         mention = re.compile("[./]".join(map(re.escape, module)) + r"\b")
-        return any(mention.search(self.texts(code)[1]) for code in self._code)
+        return any(mention.search(self.texts(source)[1]) for source in code)
 
     def _depth_as_program(self, path: str) -> int | None:
         """A story's own check usually runs the product, unless through a shell script."""

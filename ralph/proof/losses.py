@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from ralph.checks.named_tests import NamedTests
 from ralph.checks.results import Results
-from ralph.ecosystems.commands import is_idle_script, swallows_failure
+from ralph.ecosystems.commands import is_idle_script, swallows_failure, without_comments
 from ralph.ecosystems.coverage import is_code
 from ralph.ecosystems.testfiles import is_test_file, is_test_path
 from ralph.proof.doubts import Doubt
@@ -13,20 +14,22 @@ from ralph.proof.merging import are_kept, are_merged, title_of
 
 
 def losses(base: Results, story: Results, judges: Judges) -> list[Doubt]:
+    before, after = base.tests, story.tests
+    missing = _missing(before, after)
     doubts = [*_by_check(base, story, judges)]
-    is_silent = bool(doubts) and not story.tests
-    if len(story.tests.passed) < len(base.tests.passed) and not (is_silent or _were_merged(base, story, judges)):
-        doubts += [Doubt(name, "is gone") for name in gone_tests(base, story) or _missing(base, story)]
+    is_silent = bool(doubts) and not after
+    if len(after.passed) < len(before.passed) and not (is_silent or _were_merged(before, after, judges)):
+        doubts += [Doubt(name, "is gone") for name in gone_tests(before, after) or missing]
     has_a_nameless_suite = any(result.may_run_tests and not result.tests for result in base.shared)
-    if not base.tests or (has_a_nameless_suite and not _missing(base, story)):
+    if not before or (has_a_nameless_suite and not missing):
         doubts += [Doubt(path, "is gone") for path in _lost_files(judges)]
     return doubts + [Doubt(script, "can no longer fail") for script in _defused(judges)]
 
 
-def gone_tests(base: Results, story: Results) -> list[str]:
+def gone_tests(before: NamedTests, after: NamedTests) -> list[str]:
     """Not those that have only moved to another file or suite."""
-    moved = set(map(title_of, story.tests.names - base.tests.names))
-    return [name for name in _missing(base, story) if title_of(name) not in moved]
+    moved = set(map(title_of, after.names - before.names))
+    return [name for name in _missing(before, after) if title_of(name) not in moved]
 
 
 def _by_check(base: Results, story: Results, judges: Judges) -> Iterator[Doubt]:
@@ -43,15 +46,15 @@ def _by_check(base: Results, story: Results, judges: Judges) -> Iterator[Doubt]:
             yield from (Doubt(name, "is new, and fails", now.tests.failed[name].message) for name in new)
 
 
-def _missing(base: Results, story: Results) -> list[str]:
-    present = story.tests.names
-    return [name for name in base.tests.passed if name not in present]
+def _missing(before: NamedTests, after: NamedTests) -> list[str]:
+    present = after.names
+    return [name for name in before.passed if name not in present]
 
 
-def _were_merged(base: Results, story: Results, judges: Judges) -> bool:
+def _were_merged(before: NamedTests, after: NamedTests, judges: Judges) -> bool:
     if not judges.tests or set(judges.paths) - set(judges.tests):
         return False
-    return are_merged(*_joined(judges, judges.tests), gone_tests(base, story), story.tests.names - base.tests.names)
+    return are_merged(*_joined(judges, judges.tests), gone_tests(before, after), after.names - before.names)
 
 
 def _lost_files(judges: Judges) -> Iterator[str]:
@@ -100,6 +103,6 @@ def _is_defused(old: str, new: str) -> bool:
 
 
 def _can_fail(script: str) -> bool:
-    code = re.sub(r"(?m)^\s*#.*", "", script).strip()
+    code = without_comments(script).strip()
     is_one_line = "\n" not in code
     return not (code.startswith("exit 0") or is_idle_script(code) or (is_one_line and swallows_failure(code)))

@@ -10,12 +10,12 @@ from functools import cached_property
 from ralph.checks.scripts import scripts_named_by
 from ralph.ecosystems import ECOSYSTEMS
 from ralph.ecosystems.base import Ecosystem
+from ralph.ecosystems.commands import without_comments
 from ralph.ecosystems.commit_files import CommitFiles, Folder
 from ralph.process.command_line import placed_commands
 
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".mk")
 _WORD = re.compile(r"[\w.:/*+-]+")
-_COMMENT = re.compile(r"(?m)^\s*#.*")
 _SETTINGS_OPTION = re.compile(
     r"""\s(?:-[cp]|--[\w-]*(?:config|project|rcfile|require|setup|ignore-path)[\w-]*)[= ]["']?([\w./-]+)"""
 )
@@ -46,7 +46,7 @@ class Reach:
             self._read(*self._unread.popleft())
 
     def _read(self, folder: Folder, text: str, depth: int) -> None:
-        text = _COMMENT.sub("", text)
+        text = without_comments(text)
         words = set(_WORD.findall(text))
         self.words |= words
         self._follow_scripts(words, depth)

@@ -38,10 +38,6 @@ class Checker:
         self.on_the_tip = Results()
 
     @property
-    def setup_installs_hooks(self) -> bool:
-        return self.on_the_tip.has_hooks
-
-    @property
     def _required(self) -> RequiredChecks:
         return self._store.state.required
 

@@ -38,7 +38,7 @@ class Committer:
         message = commit_message(story, self._settings.commit_subject, claim.get("SUMMARY", ""))
         habits = self._repository.commit_habits
         draft = Draft(tree=patch.tree, message=message)
-        if habits.hooks or self._checker.setup_installs_hooks:
+        if habits.hooks or self._checker.on_the_tip.has_hooks:
             draft = await self._run_hooks(attempt, patch, message)
         if draft.tree != patch.tree:
             self._refuse_secrets(patch.model_copy(update={"tree": draft.tree}))

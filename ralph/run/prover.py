@@ -92,7 +92,7 @@ class Prover:
         evidence = Evidence(
             proving=listed(await self._proving_tests(table) if judges.tests else mended(base, story)),
             doubts=listed(map(str, doubts)),
-            replaced=listed(name for name in gone_tests(base, story) if name not in doubted),
+            replaced=listed(name for name in gone_tests(base.tests, story.tests) if name not in doubted),
             edited=listed(judges.edited),
         )
         gained = len(story.tests.passed) - len(base.tests.passed)

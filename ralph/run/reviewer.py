@@ -86,10 +86,8 @@ class Reviewer:
 
 
 def _suspicion(doubts: list[Doubt], opinion: _Opinion | None) -> AttemptFailed:
-    said, finding = (
-        "the reviewer gave no readable verdict",
-        "A reviewer could not confirm that the story calls for that.",
-    )
+    said = "the reviewer gave no readable verdict"
+    finding = "A reviewer could not confirm that the story calls for that."
     if opinion:
         said = f"the reviewer says: {one_line(opinion.findings, 200) or 'the story does not call for that'}"
         finding = f"A reviewer found that the story does not call for that: {clip(opinion.findings, 1200)}"

@@ -18,8 +18,12 @@ def read_prd(project: Project) -> Document:
     return Document(data, project.prd)
 
 
+def is_template(text: str) -> bool:
+    return text.split() == files.template("prd.md").split()
+
+
 def refuse_template(project: Project, text: str) -> None:
-    if text.split() == files.template("prd.md").split():
+    if is_template(text):
         raise RalphError(
             f"{project.shown(project.prd)} is still the template. Describe what you want built there, "
             f"then run `ralph convert {project.argument}`."

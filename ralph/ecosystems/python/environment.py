@@ -23,7 +23,7 @@ def adjust(env: dict[str, str], places: Places) -> None:
     # A tool that the worktree's own environment lacks is found in the user's, whose editable
     # install would import the user's checkout. PYTHONPATH comes before any such install.
     site_packages = list(Path(active).glob("lib/python*/site-packages"))
-    if any(map(places.holds, PACKAGING)):
+    if places.holds(*PACKAGING):
         site_packages += _site_packages_on_path()
     for folder in site_packages:
         imports += filter(None, map(places.in_worktree, _editable_installs(folder)))
