@@ -55,6 +55,40 @@ def read_text(path: Path) -> str:
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     path = path.resolve()  # a symlink stays a symlink
+    with _drafted(path, data, durable) as draft:
+        draft.replace(path)
+
+
+def write_over(path: Path, expected: bytes, data: bytes) -> bytes | None:
+    """For a file that a person may save at any moment. Returns what it held, if that was not `expected`.
+
+    That is then theirs, and the file may hold either it or `data`.
+    """
+    path = path.resolve()
+    with _drafted(path, data, durable=True) as draft:
+        if (found := read_if_there(path)) != expected:
+            return found
+        if not _exchange(draft, path):
+            draft.replace(path)
+            return None
+        if draft.read_bytes() == expected:
+            return None
+        _exchange(draft, path)  # they came first by a moment, and an editor may still be writing
+        return read_if_there(path) if draft.read_bytes() == data else draft.read_bytes()
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swaps two files in one step. False where the system cannot, or one is missing."""
+    import ctypes
+
+    system, names, swap = ctypes.CDLL(None), (os.fsencode(one), os.fsencode(other)), 2
+    if hasattr(system, "renamex_np"):
+        return not system.renamex_np(*names, swap)
+    return hasattr(system, "renameat2") and not system.renameat2(-1, names[0], -1, names[1], swap)
+
+
+@contextlib.contextmanager
+def _drafted(path: Path, data: bytes, durable: bool) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{threading.get_native_id()}.tmp")
     try:
@@ -65,7 +99,7 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

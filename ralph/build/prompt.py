@@ -32,6 +32,7 @@ class Briefing:
     must_mend: Sequence[str] = ()
     """Those of the failing commands without which the run is not complete."""
     may_change_tests: bool = False
+    is_chore: bool = False
     test_first: bool = False
     has_browser: bool = False
     progress: str = ""
@@ -105,6 +106,8 @@ def _contract(briefing: Briefing) -> str:
     )
     if briefing.may_change_tests:
         tests = "Add tests that fail without your change. You may change or delete tests and checks for this story."
+    if briefing.is_chore:
+        tests = "Edit or remove a test or a check only where this work calls for it: a reviewer then judges that."
     context = f"\n- To read, not to edit: {_files(briefing.context)}" if briefing.context else ""
     contract = Template(files.template("contract.md"))
     return contract.substitute(setup=setup, checks=_checks(briefing), tests=tests, context=context).strip()

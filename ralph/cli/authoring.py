@@ -71,9 +71,10 @@ def lint(name: str | None, schema: bool) -> None:
     from ralph import files
     from ralph.prd.browser import asking_for_a_browser
     from ralph.prd.lint import warnings
+    from ralph.prd.source import staleness
     from ralph.store import settings
-    from ralph.store.backlog import read_prd
     from ralph.store.project import find
+    from ralph.store.trust import read_prd
     from ralph.text import count
     from ralph.ui.stories import print_graph
     from ralph.ui.terminal import echo
@@ -86,7 +87,7 @@ def lint(name: str | None, schema: bool) -> None:
     document = read_prd(project)
     stories = document.stories
     print_graph(stories)
-    found = list(warnings(document))
+    found = [*warnings(document), *staleness(project.prd, document)]
     if asking := asking_for_a_browser(stories):
         from ralph.run.browsers import what_is_lacking, without_a_browser
 

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from ralph.cli import authoring, demo, doctor, init, reading, review, start, steering, tools
+from ralph.cli import authoring, changing, demo, doctor, init, reading, review, start, steering, tools
 from ralph.errors import Exit, RalphError
 
 
@@ -29,6 +29,7 @@ for _command in (
     *(init.init, authoring.new, authoring.convert, authoring.lint, start.start),
     *(reading.monitor, reading.status, reading.logs, reading.report, review.review),
     *(steering.pause, steering.resume, steering.stop, steering.hint, steering.retry, steering.skip, steering.accept),
+    *(changing.sync, changing.undo, changing.revise, changing.add),
     *(tools.pr, doctor.doctor, tools.clean, tools.skills, demo.demo),
 ):
     ralph.add_command(_command)

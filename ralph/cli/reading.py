@@ -9,7 +9,7 @@ from ralph.errors import RalphError
 @click.command()
 @arguments.optional_name
 def monitor(name: str | None) -> None:
-    """Open the dashboard; without NAME, for every project."""
+    """Open the dashboard; without NAME, for every project here and any that is live or needs you."""
     import sys
 
     from ralph.store.project import find
@@ -28,12 +28,12 @@ def monitor(name: str | None) -> None:
 @arguments.optional_name
 @click.option("--json", "as_json", is_flag=True, help="Print the document that status.json holds.")
 def status(name: str | None, as_json: bool) -> None:
-    """Show progress; without NAME, of every project."""
+    """Show progress; without NAME, of every project here and any that is live or needs you."""
     import json
     from pathlib import Path
 
     from ralph.store import project as store
-    from ralph.store.view import View, everything, glance
+    from ralph.store.view import View, everything, glance, is_of_interest
     from ralph.ui import summary
 
     if name:
@@ -44,15 +44,18 @@ def status(name: str | None, as_json: bool) -> None:
             summary.print_status(view)
         return
     root = store.root_above(Path.cwd())
-    projects = [(project, glance(project)) for project in everything(root)]
-    if not (projects or root):
+    known = [(project, glance(project)) for project in everything(root)]
+    projects = [(project, status) for project, status in known if is_of_interest(project, status, root)]
+    if not (known or root):
         store.repository_root()  # raises the error that says what to do
     if as_json:
         click.echo(json.dumps([document.model_dump(mode="json") for _, document in projects], indent=2))
     elif projects:
         summary.print_overview(projects, root)
-    else:
+    elif root:
         click.echo("There are no projects here yet. Create one with `ralph new NAME`.")
+    else:
+        click.echo("No project on this machine is running or needs you.")
 
 
 @click.command()

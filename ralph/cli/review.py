@@ -15,8 +15,10 @@ from ralph.cli import arguments
 @arguments.model
 def review(name: str | None, add: bool, **flags: Any) -> None:
     """Judge the whole branch against the PRD, and offer the findings as stories."""
-    from ralph.commands.branch_review import add_story, review_branch
+    from ralph.commands.branch_review import review_branch
+    from ralph.store.additions import add_story
     from ralph.store.project import find
+    from ralph.store.view import View
     from ralph.text import count, some
     from ralph.ui.terminal import echo
 
@@ -32,7 +34,7 @@ def review(name: str | None, add: bool, **flags: Any) -> None:
         if finding.criterion != finding.title:
             echo(f"   {finding.criterion}")
         if add or (can_ask and click.confirm("   Add it as a story?", default=True)):
-            added.append(add_story(project, finding))
+            added.append(add_story(View(project), finding.criterion, finding.title))
     if added:
         echo(f"\nAdded {some(added, 10)} to {project.shown(project.prd)}. Next: `ralph start {project.argument}`.")
     elif not can_ask:

@@ -1,7 +1,7 @@
 """Carrying out `start`: here, in tmux or in the background."""
 
 import signal
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,11 +10,14 @@ from ralph.commands.dry_run import preview
 from ralph.errors import Exit, RalphError
 from ralph.run.lifecycle import run_project
 from ralph.run.limits import Interrupts
-from ralph.run.plan import Plan, make_plan
+from ralph.run.plan import Plan, flags_as_before, make_plan
 from ralph.store import steering
-from ralph.store.events import Notice, Reset, RunStatus
+from ralph.store.events import Merged, Notice, Reset, Retry, RunStatus
 from ralph.store.project import Project
+from ralph.store.status import missing
+from ralph.store.status_models import StoryState
 from ralph.store.view import View
+from ralph.text import some
 from ralph.ui import launcher
 from ralph.ui.console import Console
 from ralph.ui.notify import Notifier, require_notifiers
@@ -24,7 +27,7 @@ from ralph.ui.terminal import echo
 
 
 def prepare(projects: Sequence[Project], flags: dict[str, Any], after_reset: bool) -> list[Plan]:
-    plans = [make_plan(project, flags) for project in projects]
+    plans = [_plan(project, flags) for project in projects]
     branches: dict[tuple[object, str], Plan] = {}
     for plan in plans:
         plan.require_startable(after_reset=after_reset)
@@ -37,6 +40,33 @@ def prepare(projects: Sequence[Project], flags: dict[str, Any], after_reset: boo
     return plans
 
 
+def _plan(project: Project, flags: dict[str, Any]) -> Plan:
+    """Two of the flags are no settings."""
+    settings = {key: value for key, value in flags.items() if key not in ("as_before", "only")}
+    plan = make_plan(project, flags_as_before(View(project)) | settings if "as_before" in flags else settings)
+    if "only" in flags:
+        plan.only = {steering.story_named(plan.view, name).id for name in flags["only"]}
+    return plan
+
+
+def only(view: View, stories: Collection[str], flags: dict[str, Any], *, calls_agents: bool = True) -> int:
+    """Runs these stories or chores here, as the last run would have. Returns 0 if they are then done."""
+    plan = make_plan(view.project, flags_as_before(view) | flags, calls_agents=calls_agents)
+    plan.only = stories
+    plan.require_startable()
+    code = here([plan])
+    view.refresh()
+    is_left = any(view.state_of(story) != StoryState.DONE for story in map(view.stories.get, stories) if story)
+    return (code or Exit.STORIES_LEFT) if is_left else Exit.OK
+
+
+def settle_missing(project: Project, rebuild: bool) -> None:
+    view = View(project)
+    if gone := missing(view.document, view.state):
+        steering.deliver(view, [(Retry if rebuild else Merged)(story=story) for story in gone])
+        echo(f"{project.name}: {some(gone)} {'will be built again' if rebuild else 'counted as merged'}.")
+
+
 def reset(project: Project) -> None:
     view = View(project)
     if view.state.run:
@@ -46,7 +76,7 @@ def reset(project: Project) -> None:
 
 
 def dry_run(project: Project, flags: dict[str, Any]) -> None:
-    plan = make_plan(project, flags)
+    plan = _plan(project, flags)
     seen = preview(plan)
     echo(f"{project.name} would run on {plan.branch} with {plan.settings.agent}, in this order:", bold=True)
     print_stories(seen.order)
@@ -74,8 +104,7 @@ def here(plans: Sequence[Plan]) -> int:
             if halt.status == RunStatus.ERROR:
                 echo(halt.reason, "red", err=True)
             if halt.exit_code != Exit.BAD_INPUT:
-                plan.view.refresh()
-                print_summary(plan.view)
+                print_summary(View(plan.project))
         finally:
             notifier.close()
         return halt.exit_code
@@ -117,5 +146,6 @@ def in_tmux(projects: Sequence[Project], plans: Sequence[Plan], flags: dict[str,
 
 
 def _arguments(projects: Sequence[Project], flags: dict[str, Any]) -> list[str]:
-    options = (f"--{key.replace('_', '-')}{'' if value is True else f'={value}'}" for key, value in flags.items())
+    pairs = ((key, each) for key, value in flags.items() for each in (value if isinstance(value, tuple) else [value]))
+    options = (f"--{key.replace('_', '-')}{'' if value is True else f'={value}'}" for key, value in pairs)
     return ["start", *(str(project.prd) for project in projects), *options]

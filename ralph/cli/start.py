@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 @click.option("-s", "--status", "show_status", is_flag=True, help="Show the status instead.")
 @click.option("-r", "--reset", is_flag=True, help="Close the circuit breaker, queue parked stories, and go on.")
 @click.option("--dry-run", is_flag=True, help="Show the order, the checks and the first prompt. No call.")
+@click.option("--wait", is_flag=True, default=None, help="Stay up while a question is open.")
+@click.option("--as-before", is_flag=True, help="Use the last run's options, where none is given.")
+@click.option("--only", metavar="ID", multiple=True, help="Work on this story and no other. May be repeated.")
+@click.option("--rebuild", is_flag=True, help="Build the stories again that are missing from the branch.")
+@click.option("--merged", is_flag=True, help="Count those stories as done: they were merged.")
 @click.option("-j", "--jobs", metavar="N", help="Stories to work on at once (1).")
 @click.option("-c", "--calls", metavar="N", help="Most agent calls in any hour (100).")
 @click.option("-t", "--timeout", metavar="MIN", help="Minutes for one agent call (15).")
@@ -42,6 +47,8 @@ def start(
     reset: bool,
     dry_run: bool,
     once: bool,
+    rebuild: bool,
+    merged: bool,
     **flags: Any,
 ) -> int:
     """Run the loop until every story is done or needs you."""
@@ -50,7 +57,7 @@ def start(
     from ralph.store.view import View
     from ralph.ui.summary import print_status
 
-    flags = {key: value for key, value in flags.items() if value is not None}
+    flags = {key: value for key, value in flags.items() if value not in (None, False, ())}
     flags |= {"max_iterations": "1"} if once else {}
     projects = _chosen(names, every, reset)
     if show_status or dry_run:
@@ -60,6 +67,12 @@ def start(
             else:
                 running.dry_run(project, flags)
         return 0
+    if rebuild and merged:
+        raise RalphError(
+            "Choose one of --rebuild and --merged. `ralph retry` and `ralph accept` settle one story each."
+        )
+    for project in projects if rebuild or merged else ():
+        running.settle_missing(project, rebuild)
     live = [project for project in projects if (monitor or reset) and locks.live_pid(project)]
     plans = running.prepare([project for project in projects if project not in live], flags, reset)
     if live and flags:
@@ -69,7 +82,7 @@ def start(
     for project in projects if reset else ():
         running.reset(project)
     if monitor:
-        return running.in_tmux(projects, plans, flags)
+        return running.in_tmux(projects, plans, flags | {"wait": True})
     if not plans:
         return 0
     return running.in_background(plans, flags) if detach else running.here(plans)

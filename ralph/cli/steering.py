@@ -1,11 +1,14 @@
 """pause, resume, stop, hint, retry, skip and accept."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ralph.cli import arguments
 from ralph.errors import Exit
+
+if TYPE_CHECKING:
+    from ralph.store.view import View
 
 _story = click.argument("story")
 
@@ -14,14 +17,14 @@ _story = click.argument("story")
 @arguments.optional_name
 def pause(name: str | None) -> None:
     """Make no new calls after those in flight."""
-    _send(name, "Pause")
+    send(name, "Pause")
 
 
 @click.command()
 @arguments.optional_name
 def resume(name: str | None) -> None:
     """End a pause, or call off a stop."""
-    _send(name, "Resume")
+    send(name, "Resume")
 
 
 @click.command()
@@ -29,7 +32,7 @@ def resume(name: str | None) -> None:
 @click.option("--now", is_flag=True, help="End the calls in flight too. Their work is kept.")
 def stop(name: str | None, now: bool) -> None:
     """End the run after the calls in flight."""
-    _send(name, "Stop", now=now)
+    send(name, "Stop", now=now)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -38,7 +41,7 @@ def stop(name: str | None, now: bool) -> None:
 @click.option("--story", metavar="ID", help="For this story alone.")
 def hint(name: str, text: tuple[str, ...], story: str | None) -> None:
     """Tell the agent something, and queue a blocked story again."""
-    _send(name, "Hint", text=" ".join(text), story=story)
+    send(name, "Hint", text=" ".join(text), story=story)
 
 
 @click.command()
@@ -46,7 +49,7 @@ def hint(name: str, text: tuple[str, ...], story: str | None) -> None:
 @_story
 def retry(name: str, story: str) -> None:
     """Queue a parked, skipped or finished story again."""
-    _send(name, "Retry", story=story)
+    send(name, "Retry", story=story)
 
 
 @click.command()
@@ -54,31 +57,25 @@ def retry(name: str, story: str) -> None:
 @_story
 def skip(name: str, story: str) -> None:
     """Leave a story out, and with it those that depend on it."""
-    _send(name, "Skip", story=story)
+    send(name, "Skip", story=story)
 
 
 @click.command()
 @arguments.name
 @_story
 def accept(name: str, story: str) -> int:
-    """Land a parked story's work on your word, if it passes the checks."""
+    """Land a parked story's work on your word, if it passes the checks, or say that a missing one was merged."""
     from ralph.cli import running
-    from ralph.run.plan import plan_for_accepted_work
-    from ralph.store.project import find
     from ralph.store.steering import story_named
-    from ralph.store.view import View
 
-    _send(name, "Accept", story=story)
-    view = View(find(name))
-    if view.live:
+    view = send(name, "Accept", story=story)
+    accepted = story_named(view, story)
+    if view.live or accepted.done:
         return Exit.OK
-    plan = plan_for_accepted_work(view)
-    plan.require_startable()
-    code = running.here([plan])
-    return Exit.OK if story_named(View(view.project), story).done else code
+    return running.only(view, [accepted.id], {}, calls_agents=False)
 
 
-def _send(name: str | None, kind: str, **fields: Any) -> None:
+def send(name: str | None, kind: str, **fields: Any) -> "View":
     from ralph.store import events, steering
     from ralph.store.project import find
     from ralph.store.view import View
@@ -88,3 +85,4 @@ def _send(name: str | None, kind: str, **fields: Any) -> None:
     if fields.get("story"):
         fields["story"] = steering.story_named(view, fields["story"]).id
     echo(steering.send(view, getattr(events, kind)(**fields)))
+    return view

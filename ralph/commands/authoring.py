@@ -15,9 +15,10 @@ from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.prd import convert
 from ralph.prd.document import Document
+from ralph.prd.source import stamped
 from ralph.store import locks, settings
-from ralph.store.backlog import refuse_template
 from ralph.store.project import Project
+from ralph.store.trust import refuse_template
 from ralph.store.view import View
 from ralph.text import clip, fenced, some
 
@@ -67,7 +68,7 @@ def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_a
             project.make_runtime()
             backup = files.keep_copy(project.prd.read_bytes(), project.runtime, project.prd.name)
             say(f"The old file is kept as {project.shown(backup)}.")
-        files.write_atomically(project.prd, result.data)
+        files.write_atomically(project.prd, stamped(result.data, text))
         for copy in (project.last_good, Project(found.root, source).last_good):
             copy.unlink(missing_ok=True)
     titles = {story.title for story in Document(result.data, project.prd).stories} if old else set()

@@ -13,13 +13,12 @@ from ralph.checks.clean_room import CleanRoom
 from ralph.commands.author import Author, Say
 from ralph.errors import Exit, RalphError
 from ralph.model import Model, Prose
-from ralph.prd.document import Document
 from ralph.run.plan import Plan, make_plan
 from ralph.run.reviewer import READINGS
 from ralph.run.scratch import scratch_worker
 from ralph.run.specs import Specs
-from ralph.store.backlog import is_template, read_prd
 from ralph.store.project import Project, digest
+from ralph.store.trust import is_template
 from ralph.text import clip, one_line
 
 MAX_DOCUMENT_BYTES = 30_000
@@ -64,14 +63,6 @@ def review_branch(project: Project, flags: dict[str, Any], say: Say) -> list[Fin
     return _unknown(findings, plan)
 
 
-def add_story(project: Project, finding: Finding) -> str:
-    """Returns its id. A live run takes it up as it does a person's edit."""
-    old = read_prd(project)
-    new = Document(old.with_story(finding.title, finding.criterion), project.prd)
-    files.write_atomically(project.prd, new.to_bytes())
-    return next(story.id for story in reversed(new.stories) if story.id not in old.by_id)
-
-
 def _unknown(findings: list[Finding], plan: Plan) -> list[Finding]:
     waiting = {story.title for story in plan.view.document.stories if not story.done}
     return [finding for finding in findings if finding.title not in waiting]
@@ -79,10 +70,8 @@ def _unknown(findings: list[Finding], plan: Plan) -> list[Finding]:
 
 def _span(plan: Plan) -> tuple[str, str]:
     """Where the branch began, and its tip."""
-    git = plan.repository.git
-    began = plan.view.state.first_ready
-    tip = git.resolve(f"refs/heads/{plan.branch}")
-    base = began and tip and git.ask("merge-base", began.tip, tip)
+    tip, began = plan.view.ledger.tips.own, plan.view.beginning()
+    base = began and tip and plan.repository.git.ask("merge-base", began, tip)
     if not (base and tip) or base == tip:
         name = plan.project.argument
         raise RalphError(f"No story of {plan.project.name} is on {plan.branch} yet. Run `ralph start {name}` first.")
@@ -98,7 +87,7 @@ def _prd(plan: Plan) -> Iterator[str]:
     share = MAX_STORY_BYTES // len(document.stories)
     for story in document.stories:
         heading = "Built" if story.done else "Not built yet"
-        told = [f"Also from the person who runs this: {hint}" for hint in state.histories[story.id].hints]
+        told = [f"Also from the person who runs this: {hint}" for hint in state.histories[story.id].wishes]
         yield clip("\n\n".join([describe(story, heading), *told]), max(share, 100))
     yield hints(state.hints, [])
 

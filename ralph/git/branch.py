@@ -3,10 +3,12 @@
 import itertools
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from ralph.errors import Exit, RalphError
-from ralph.git.command import GitError, locked
+from ralph.git import operations
+from ralph.git.command import SPARSE, GitError, locked
 from ralph.git.repository import Repository
 from ralph.text import one_line
 
@@ -27,6 +29,23 @@ class Branch:
         self._say = say
         self._checked_out_in: Path | None = None
 
+    @property
+    def is_checked_out(self) -> bool:
+        return self._checked_out_in is not None
+
+    def busy_with(self) -> str:
+        """The git command that a person is halfway through with it, as of the last `look`."""
+        place = self._checked_out_in
+        held = operations.holding(self._common_dir, self.name)
+        return held or (operations.unfinished(self._git.at(place)) if place else "")
+
+    def in_use(self, command: str) -> RalphError:
+        return RalphError(
+            f"A {command} of {self.name} is under way, and Ralph will not move the branch under it. "
+            "Finish or abort that, then start again. No work is lost.",
+            Exit.STORIES_LEFT,
+        )
+
     def look(self) -> str:
         """The tip, after undoing what an agent did to the branch. Empty if it does not exist yet."""
         line = self._git("for-each-ref", "--format=%(objectname) %(worktreepath)", self._ref)
@@ -46,12 +65,13 @@ class Branch:
         return rightful
 
     def advance(self, commit: str) -> bool:
-        """Fast-forwards from `tip`. False if someone else has moved the branch first."""
+        """Moves it from `tip`, in a checkout only forwards. False if someone else has moved it first."""
         self.require_unlocked()
         try:
             if self._checked_out_in:
                 merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", commit)
-                self._git.at(self._checked_out_in).see_through(*merge)
+                config = {key: value for key, value in self._git.config.items() if key != SPARSE}
+                replace(self._git, folder=self._checked_out_in, config=config).see_through(*merge)
             else:
                 self._update(commit, self.tip, "land")
         except GitError as error:

@@ -15,13 +15,14 @@ from ralph.errors import Cancelled, Exit, RalphError
 from ralph.process.environment import clean_environment
 from ralph.text import duration, one_line
 
+SPARSE = "core.sparseCheckout"
 CONFIG = {
     "gc.auto": "0",  # these three would start processes that outlive the command
     "maintenance.auto": "false",
     "core.fsmonitor": "false",
     "core.fsync": "committed,reference",  # what Ralph calls done must survive a power cut
     "core.splitIndex": "false",  # a worktree's index is saved as one file
-    "core.sparseCheckout": "false",  # the checks must see the whole tree
+    SPARSE: "false",  # the checks must see the whole tree
     "core.packedRefsTimeout": "3000",  # another worker may hold these two locks for a moment
     "reftable.lockTimeout": "3000",
     "rerere.enabled": "false",

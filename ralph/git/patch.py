@@ -14,7 +14,7 @@ class Patch(Model):
     commit: str
     tree: str
     base: str
-    """The commit's only parent."""
+    """The commit's first parent. Only a sync has a second."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ def make_patch(git: Git, tree: str, base: str, message: str = "Work in progress\
     """No hook sees its commit, and no ref names it yet."""
     signing = ["--gpg-sign"] if signed else []
     return Patch(commit=git("commit-tree", *signing, tree, "-p", base, stdin=message), tree=tree, base=base)
+
+
+def make_merge(git: Git, tree: str, parents: tuple[str, str], message: str, *, signed: bool) -> str:
+    signing = ["--gpg-sign"] if signed else []
+    return git("commit-tree", *signing, tree, "-p", parents[0], "-p", parents[1], stdin=message)
 
 
 def changes(git: Git, old: str, new: str) -> list[Change]:

@@ -16,8 +16,6 @@ from ralph.text import clip, one_line
 
 # Release 0.1.0 ran the hooks on a branch with this in its name, and a crash could leave it behind.
 HOOK_BRANCH = "-ralph-worker"
-CONFLICT = "+conflict-"
-UNMERGED = "+unmerged-"
 
 
 @dataclass(frozen=True)
@@ -140,16 +138,6 @@ class Repository:
 
     def _push_urls(self) -> list[str]:
         return [line for line in self.git("remote", "-v").splitlines() if line.endswith(" (push)")]
-
-
-def work_ref(project: str, story: str) -> str:
-    unsafe = r"[^A-Za-z0-9_.-]|^\.|\.(?=\.|$|lock$)"
-    return f"refs/ralph/{project}/{re.sub(unsafe, lambda found: f'%{ord(found[0]):02X}', story)[:200]}"
-
-
-def conflict_ref(project: str, story: str, tree: str, has_markers: bool) -> str:
-    """For the story's side of a conflict. Without markers nothing shows that it was used, so it outlasts the story."""
-    return f"{work_ref(project, story)}{CONFLICT if has_markers else UNMERGED}{tree[:8]}"
 
 
 def within(path: str, places: Iterable[str]) -> bool:

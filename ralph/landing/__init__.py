@@ -1,1 +1,1 @@
-"""The merge queue, and making a story's commit."""
+"""The merge queue, making a story's commit, and what git says is done."""

@@ -1,8 +1,9 @@
-"""The message of a story's commit. It passes commitlint's conventional preset."""
+"""The messages of Ralph's commits. They pass commitlint's conventional preset."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from ralph.landing.marks import CHANGE, STORY, UNDOES, is_a_mark
 from ralph.prd.story import Story
 from ralph.text import one_line, printable
 
@@ -11,12 +12,28 @@ WIDTH = 72
 _MAX_UTF16_UNITS = 100
 
 
-def commit_message(story: Story, subject_pattern: str, summary: str) -> str:
+def commit_message(story: Story, subject_pattern: str, summary: str, change: str) -> str:
     subject = one_line(subject_pattern.replace("{id}", story.id).replace("{title}", story.title), WIDTH)
-    # A line of the agent's must not pass for Ralph's trailer, nor hide it.
-    lines = [line for line in printable(summary).splitlines() if "ralph-story:" not in line.lower()]
-    body = "\n".join(part for line in lines for part in _wrapped(line.replace("---", "—")))
-    return "\n\n".join(filter(None, [subject.rstrip(". ") or subject, body, f"Ralph-Story: {story.id}\n"]))
+    return _joined(subject.rstrip(". ") or subject, _body(summary), f"{STORY}: {story.id}\n{CHANGE}: {change}")
+
+
+def undo_message(subject: str, summary: str, changes: Sequence[str]) -> str:
+    trailers = "\n".join(f"{UNDOES}: {change}" for change in changes)
+    return _joined(f'Revert "{one_line(subject, WIDTH)}"', _body(summary), trailers)
+
+
+def merge_message(base: str, branch: str, summary: str = "") -> str:
+    return _joined(f"Merge branch '{base}' into {branch}", _body(summary))
+
+
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _body(summary: str) -> str:
+    """A line of the agent's must not pass for one of Ralph's marks, nor hide them."""
+    lines = (part for line in printable(summary).splitlines() for part in _wrapped(line.replace("---", "—")))
+    return "\n".join(line for line in lines if not is_a_mark(line))
 
 
 def _wrapped(line: str) -> Iterator[str]:

@@ -1,4 +1,6 @@
-"""Putting a story's patch on top of another commit."""
+"""Having git put a change on top of a commit: a story's patch, the base, or the opposite of a story."""
+
+from collections.abc import Sequence
 
 from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.checks.results import Result
@@ -21,10 +23,19 @@ class Replayed(Model):
     """The patch holds these files as git leaves a conflict."""
 
 
-def replay(spec: ReplaySpec, worker: Worker) -> Replayed | Result:
-    """The result is a failure: git cannot apply the patch at all, as when a filter rejects one of its files."""
+class ChoreSpec(Model):
+    room: RoomSpec
+    merges: str = ""
+    reverts: list[str] = []
+
+
+def replay(spec: ReplaySpec | ChoreSpec, worker: Worker) -> Replayed | Result:
+    """The result is a failure: git cannot apply the change at all, as when a filter rejects one of its files."""
     with CleanRoom(spec.room, worker, worker.check_folder) as room:
         try:
+            room.worktree.checkout(spec.room.commit)
+            if isinstance(spec, ChoreSpec):
+                return _merge_or_revert(room.worktree, spec)
             return _cherry_pick(room.worktree, spec.patch, spec.room.commit)
         except GitError as error:
             return room.as_failure(error)
@@ -32,13 +43,28 @@ def replay(spec: ReplaySpec, worker: Worker) -> Replayed | Result:
 
 def _cherry_pick(worktree: Worktree, patch: Patch, onto: str) -> Replayed:
     git = worktree.git
-    worktree.checkout(onto)
-    picked = git.run("cherry-pick", "--allow-empty", "--keep-redundant-commits", "--cleanup=verbatim", patch.commit)
-    if not picked.returncode:
-        commit, tree = git("rev-parse", "HEAD", "HEAD^{tree}").split()
-        return Replayed(patch=Patch(commit=commit, tree=tree, base=onto))
-    conflicts = git.paths("diff", "-z", "--name-only", "--diff-filter=U")
+    pick = ("cherry-pick", "--allow-empty", "--keep-redundant-commits", "--cleanup=verbatim", patch.commit)
+    if conflicts := _conflicts_of(worktree, pick):
+        return Replayed(patch=make_patch(git, git("write-tree"), onto), conflicts=conflicts)
+    commit, tree = git("rev-parse", "HEAD", "HEAD^{tree}").split()
+    return Replayed(patch=Patch(commit=commit, tree=tree, base=onto))
+
+
+def _merge_or_revert(worktree: Worktree, spec: ChoreSpec) -> Replayed:
+    commands = [("revert", "--no-commit", commit) for commit in spec.reverts]
+    merges = [("merge", "--no-commit", "--no-ff", "--no-autostash", spec.merges)] if spec.merges else []
+    conflicts = [path for command in (*commands, *merges) for path in _conflicts_of(worktree, command)]
+    patch = make_patch(worktree.git, worktree.git("write-tree"), spec.room.commit)
+    return Replayed(patch=patch, conflicts=list(dict.fromkeys(conflicts)))
+
+
+def _conflicts_of(worktree: Worktree, command: Sequence[str]) -> list[str]:
+    """They are staged as git leaves them."""
+    done = worktree.git.run(*command)
+    if not done.returncode:
+        return []
+    conflicts = worktree.git.paths("diff", "-z", "--name-only", "--diff-filter=U")
     if not conflicts:
-        raise error_of(picked)
+        raise error_of(done)
     worktree.stage(conflicts)
-    return Replayed(patch=make_patch(git, git("write-tree"), onto), conflicts=conflicts)
+    return conflicts

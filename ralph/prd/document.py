@@ -72,6 +72,10 @@ class Document:
                 self._pieces[slot] = self._syntax.with_field(self._pieces[slot], "blocked", False)
                 other.extra.pop("blocked", None)
 
+    def takes_notes(self, story_id: str) -> bool:
+        source = self.source(story_id)
+        return self._syntax.with_field(source, "notes", f"{self.by_id[story_id].notes}?") != source
+
     def insert(self, source: str, before: str | None) -> None:
         """Adds a story's text before another, or at the end. Read `to_bytes()` anew to see it."""
         slot = self._slot(before or self.stories[-1].id)

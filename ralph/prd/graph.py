@@ -52,6 +52,17 @@ def dependents(stories: Sequence[Story]) -> dict[str, list[str]]:
     return waiting
 
 
+def all_dependents(stories: Sequence[Story], name: str) -> list[str]:
+    """Those that depend on it through others too."""
+    waiting, found = dependents(stories), {name: None}
+    queue = [name]
+    while queue:
+        news = [later for later in waiting[queue.pop()] if later not in found]
+        found |= dict.fromkeys(news)
+        queue += news
+    return [story.id for story in stories if story.id in found and story.id != name]
+
+
 def chain_lengths(stories: Sequence[Story]) -> dict[str, int]:
     """For each story, the number of stories in the longest chain that starts with it."""
     waiting = dependents(stories)

@@ -1,6 +1,7 @@
 """Telling a person's edits to a running PRD from damage, and undoing only the damage."""
 
 import difflib
+import itertools
 from dataclasses import dataclass, field
 
 from ralph.errors import RalphError
@@ -15,6 +16,8 @@ REWORDING_REACH = 5
 class Reconciled:
     document: Document
     repairs: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The new id of each story that has none of its own and was reworded."""
 
 
 def reconcile(good: Document, data: bytes) -> Reconciled:
@@ -36,7 +39,7 @@ def _merge(good: Document, edited: Document) -> Reconciled:
             edited.mark(story.id, False)
             ticked.append(story.id)
         elif old and old.done and not story.done and _is_stale(old, story):
-            edited.mark(story.id, True, old.notes)
+            edited.mark(story.id, True, _both_notes(old.notes, story.notes))
             unticked.append(story.id)
     vanished: list[str] = []
     following = None
@@ -56,7 +59,17 @@ def _merge(good: Document, edited: Document) -> Reconciled:
         "had vanished (`ralph skip` leaves a story out)": vanished,
     }
     repairs = [f"{some(ids)} {what}" for what, ids in found.items() if ids]
-    return Reconciled(Document(edited.to_bytes(), good.path), repairs)
+    renamed = {old: new for old, new in surviving.items() if old != new}
+    return Reconciled(Document(edited.to_bytes(), good.path), repairs, renamed)
+
+
+def _both_notes(old: str, new: str) -> str:
+    """A stale editor lacks what Ralph has added, and may have a new note of its own."""
+    if new in old:
+        return old
+    pairs = itertools.zip_longest(old.split(" "), new.split(" "), fillvalue="")
+    beyond = itertools.dropwhile(lambda pair: pair[0] == pair[1], pairs)
+    return " ".join([new, *(word for word, _ in beyond)]).strip()
 
 
 def _is_stale(old: Story, new: Story) -> bool:

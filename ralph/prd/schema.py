@@ -33,6 +33,7 @@ class Prd(BaseModel):
 
     branchName: str = Field("", description="Default: ralph/NAME.")
     proposedChecks: list[str] = Field([], description="Checks that count from the first time they pass.")
+    convertedFrom: str = Field("", description="A hash of prd.md, by which Ralph notices that it has changed.")
     userStories: list[UserStory] = Field(min_length=1)
 
     @model_validator(mode="after")

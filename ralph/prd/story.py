@@ -57,6 +57,12 @@ class Story:
     allow_test_changes: bool = False
     extra: Fields = field(default_factory=dict)
 
+    @property
+    def words(self) -> str:
+        """A hash of what it asks for, which neither its flag, its notes nor its place in the order changes."""
+        texts = [self.title, self.description, *self.criteria, *self.steps, *self.preconditions]
+        return hashlib.sha256(" ".join(" ".join(texts).split()).encode(errors="replace")).hexdigest()[:10]
+
     def is_test_first(self, by_default: bool) -> bool:
         return by_default if self.tdd is None else self.tdd
 

@@ -46,6 +46,7 @@ class Candidate:
     patch: Patch
     claim: Claim
     paths: list[str]
+    change: str = ""
     review: str = ""
     evidence: Evidence = field(default_factory=Evidence)
     flaky: list[str] = field(default_factory=list)

@@ -7,11 +7,11 @@ from ralph.build.prompt import Briefing
 from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.run.plan import Plan
-from ralph.store.events import Conflicted, Outcome
+from ralph.store.events import Conflicted, Outcome, Undo
 from ralph.store.history import StoryHistory
-from ralph.store.progress import Progress
 from ralph.store.state import State
-from ralph.text import some
+from ralph.store.story_commits import StoryCommit
+from ralph.text import one_line, some
 
 
 def brief(
@@ -41,13 +41,13 @@ def brief(
         may_change_tests=plan.settings.allow_test_changes or original.allow_test_changes,
         context=context,
         test_first=original.is_test_first(plan.settings.tdd),
-        progress=Progress(plan.project.progress).digest(),
+        is_chore=bool(history.chore),
         parked=list(_parked(document, state)),
         project_hints=state.hints,
-        story_hints=history.hints,
+        story_hints=history.wishes,
         was_interrupted=bool(ended) and not ended[-1].counts,
         left_out=history.left_out,
-        remarks=list(_remarks(history)),
+        remarks=[*_what_was_built(history), *_about_the_chore(history, state), *_remarks(history)],
     )
 
 
@@ -56,6 +56,38 @@ def _parked(document: Document, state: State) -> Iterator[Story]:
         story = document.by_id.get(name)
         if story and not story.done and (history.parked or history.skipped):
             yield story
+
+
+def _what_was_built(history: StoryHistory) -> Iterator[str]:
+    if not (commits := history.commits.present):
+        return
+    task = "A person has reopened it: go over the criteria again, and finish or mend what falls short."
+    if history.revisions:
+        which = "the last point" if len(history.revisions) == 1 else f"the last {len(history.revisions)} points"
+        task = f'It is reopened for a change: do what {which} under "From the person who runs this" asks, and no more.'
+    yield f"This story has been built already, and that code is in this folder. {task}\n{_listed(commits)}"
+
+
+def _about_the_chore(history: StoryHistory, state: State) -> Iterator[str]:
+    if isinstance(history.chore, Undo):
+        yield f"The story to take out:\n{_listed(state.histories[history.chore.story].commits.present)}"
+    begun = history.chore_begun
+    if begun and begun.conflicts:
+        theirs = f"the base's, whose files `git show {begun.merges[:12]}:PATH` prints"
+        yield (
+            f"Git found conflicts in {some(begun.conflicts, 20)}. Between the markers, the HEAD side is the branch's, "
+            f"and the other side is {theirs if begun.merges else 'the code without that story'}. Remove the markers. "
+            "A binary, deleted or moved file has none, and needs your decision all the same."
+        )
+
+
+def _listed(commits: list[StoryCommit]) -> str:
+    lines = []
+    for commit in commits[-5:]:
+        files = some(commit.landing.files, 10) if commit.landing else ""
+        facts = [f"`git show {commit.last_seen[:12]}`", files, one_line(commit.claim.get("SUMMARY", ""))]
+        lines.append(f"- {'; '.join(filter(None, facts))}")
+    return "\n".join(lines)
 
 
 def _remarks(history: StoryHistory) -> Iterator[str]:

@@ -16,7 +16,7 @@ from ralph.checks.browser import Browser
 from ralph.checks.results import Result
 from ralph.git.branch import AGENT
 from ralph.git.patch import Patch, make_patch, unresolved
-from ralph.git.repository import conflict_ref, work_ref
+from ralph.git.work_refs import WorkRefs, ref_part
 from ralph.landing.replay import Replayed, ReplaySpec, replay
 from ralph.prd.browser import browser_criteria
 from ralph.run.attempt import Attempt, AttemptFailed, Claim
@@ -45,6 +45,7 @@ class Builder:
         self._calls = calls
         self._browsers = browsers
         self.rules = _commit_rules(plan)
+        self.refs = WorkRefs(plan.repository, plan.project.name)
 
     async def finished_work(self, attempt: Attempt, tip: str) -> tuple[Patch, Claim]:
         """The story's work once the agent says COMPLETE. If an earlier call did, no new one is made."""
@@ -60,20 +61,23 @@ class Builder:
 
     def save(self, story: str, work: Work, claim: Claim | None, had_conflict: bool = False) -> None:
         """Without a patch, the work that was saved before stands, and only what was left out is new."""
-        ref = work_ref(self._project.name, story)
         earlier = self._store.state.histories[story].work
         if work.patch:
-            self._plan.repository.save_ref(ref, work.patch.commit)
-        base = work.patch.base if work.patch else earlier and earlier.base
-        if base:
-            self._store.record(
-                e.WorkSaved(
-                    story=story, ref=ref, base=base, claim=claim, left_out=work.left_out, had_conflict=had_conflict
-                )
-            )
+            ref, base = self.refs.save(story, work.patch.commit), work.patch.base
+        elif earlier:
+            ref, base = earlier.ref, earlier.base
+        else:
+            return
+        self._store.record(
+            e.WorkSaved(story=story, ref=ref, base=base, claim=claim, left_out=work.left_out, had_conflict=had_conflict)
+        )
+
+    def start_from(self, story: str, patch: Patch, *, is_finished: bool) -> None:
+        """For work that git has done. If that is finished, no call is made unless it fails."""
+        self.save(story, Work(patch=patch), {} if is_finished else None)
 
     def aside(self, story: str) -> Path:
-        return self._project.left_out(work_ref(self._project.name, story))
+        return self._project.left_out / ref_part(story)
 
     async def _build(self, attempt: Attempt, tip: str) -> tuple[Patch, Claim]:
         self._store.set_phase(attempt.story.id, Phase.SETUP)
@@ -92,7 +96,7 @@ class Builder:
         self._tell_of_leftovers(attempt, work)
         if work.refused:
             attempt.progress = bool(work.answer)
-            raise _refusal(work.refused)
+            raise refusal(work.refused)
         if work.patch and work.patch.tree != start.tree:
             attempt.progress = True
         self._calls.require_answer(call, work.answer)
@@ -122,8 +126,7 @@ class Builder:
         """Before the call, whose work takes the place of the story's side on the work ref."""
         repository = self._plan.repository
         has_markers = set(replayed.conflicts) <= set(unresolved(self._git, replayed.patch))
-        ref = conflict_ref(self._project.name, story, earlier.tree, has_markers)
-        repository.save_ref(ref, earlier.commit)
+        ref = self.refs.save_conflict(story, earlier.commit, earlier.tree, has_markers)
         landed = repository.commits_between(earlier.base, replayed.patch.base, replayed.conflicts)
         self._store.record(e.Conflicted(story=story, paths=replayed.conflicts, ref=ref, landed=landed))
 
@@ -139,6 +142,7 @@ class Builder:
         briefing = brief(self._plan, document, state, story, attempt.original, room.setup, checks, companions)
         briefing.has_work = start.commit != start.base and start.tree != self._git.tree_of(start.base)
         briefing.has_browser = bool(browser)
+        briefing.progress = self._backlog.progress().digest()
         commands = []
         if self._plan.settings.permissions == "edits":
             lines = [*checks, *attempt.own_checks, *room.setup, *([BROWSER_COMMAND] if browser else [])]
@@ -175,7 +179,7 @@ async def replay_onto(specs: Specs, attempt: Attempt, patch: Patch, onto: str) -
     replayed = await asyncio.to_thread(replay, spec, attempt.worker)
     if isinstance(replayed, Result):
         attempt.progress = True
-        raise _refusal([replayed.output])
+        raise refusal([replayed.output])
     return replayed
 
 
@@ -190,7 +194,7 @@ def _commit_rules(plan: Plan) -> CommitRules:
     )
 
 
-def _refusal(problems: list[str]) -> AttemptFailed:
+def refusal(problems: list[str]) -> AttemptFailed:
     feedback = "\n- ".join(["Git refused this, so it is not part of the work. Write it another way:", *problems[:10]])
     return AttemptFailed(Outcome.REJECTED, f"git refuses its files: {one_line(problems[0], 200)}", feedback)
 

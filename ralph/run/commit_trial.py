@@ -10,11 +10,13 @@ from ralph.ecosystems.coverage import is_product
 from ralph.git.command import GitError
 from ralph.git.patch import as_if_added, make_patch
 from ralph.landing.commit import commit
+from ralph.landing.marks import change_id
 from ralph.landing.message import commit_message
 from ralph.prd.story import Story
 from ralph.process.worker import Worker
 from ralph.run.plan import Plan
 from ralph.run.specs import Specs
+from ralph.store.discovery import story_key
 from ralph.text import one_line
 
 _LACKS_SOMETHING = re.compile(
@@ -48,7 +50,8 @@ def try_committing(
         posixpath.splitext(path)[1]: path for path in specs.detection(tip).files.entries if is_product(path)
     }
     patch = as_if_added(git, tip, list(of_each_kind.values()))
-    message = commit_message(story, plan.settings.commit_subject, "A trial of the hooks, which is thrown away.")
+    change = change_id(story_key(plan.project, story), patch.commit[:8], is_revision=False)
+    message = commit_message(story, plan.settings.commit_subject, "A trial of the hooks, which is thrown away.", change)
     made = commit(specs.commit(patch, story.id, message, plan.branch), worker)
     return _obstacle(made, message, plan.settings.allow_red) if isinstance(made, Result) else None
 

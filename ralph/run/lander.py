@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import AsyncIterator
 
 from ralph.build.build import SEEN_IN_A_BROWSER
@@ -17,13 +18,13 @@ from ralph.proof.evidence import listed
 from ralph.run.attempt import TICK_SECONDS, Attempt, AttemptFailed, Candidate, rejection
 from ralph.run.builder import replay_onto
 from ralph.run.checker import Checker
+from ralph.run.currency import require_current, require_nothing_missing
 from ralph.run.plan import Plan
 from ralph.run.specs import Specs
 from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
-from ralph.store.events import Landed, Landing, Outcome, Phase, TipVerified
-from ralph.store.progress import note_landing
-from ralph.text import one_line, some
+from ralph.store.events import DONE_IN, ChoreEnded, Landing, Outcome, Phase, TipVerified
+from ralph.text import duration, one_line, some
 
 MAX_LISTED_FILES = 100
 _NOTHING = re.compile(r"\W*(none|nothing|n/?a|no)?\W*$", re.IGNORECASE)
@@ -33,7 +34,7 @@ class Lander:
     def __init__(
         self, plan: Plan, branch: Branch, store: EventStore, backlog: Backlog, specs: Specs, checker: Checker
     ) -> None:
-        self._progress = plan.project.progress
+        self._patience = plan.settings.check_timeout * 60
         self._repository = plan.repository
         self._branch = branch
         self._store = store
@@ -49,8 +50,10 @@ class Lander:
         """The branch's tip. If it has commits that Ralph has not checked, they are checked first."""
         async with self._moving:
             tip = self._branch.look()
-        if tip == self._store.state.verified_tip:
-            return tip
+            if tip == self._store.state.verified_tip:
+                return tip
+            self._backlog.follow_git()
+            require_nothing_missing(self._backlog, self._store.state)
         verdict = await self._checker.verify_tip(attempt, tip)
         if verdict.fault:
             raise RalphError(
@@ -77,6 +80,26 @@ class Lander:
             tip = await self.verified_tip(attempt)  # a person's commit on the branch may be what is wrong
             if verdict.fault and tip == entry.patch.base:
                 raise await self._blame(attempt, candidate.patch, tip, verdict.fault)
+
+    async def land_chore(self, attempt: Attempt, candidate: Candidate) -> None:
+        """A chore runs alone, so it needs no queue. If a person moves the branch meanwhile, it begins again."""
+        patch = candidate.patch
+        verdict = await self._checker.verify(attempt, patch)
+        if verdict.fault:
+            failure = rejection(verdict.fault)
+            if attempt.history.briefed or attempt.history.accepted:
+                raise failure
+            feedback = f"Git met no conflict, but with its result {verdict.fault.explanation}"
+            raise AttemptFailed(Outcome.CONFLICT, failure.reason, feedback)
+        async with self._moving:
+            is_in_place = await self._free_tip(attempt) == patch.base
+            if attempt.cancelled.is_set():
+                raise Cancelled
+            if not (is_in_place and await self._move_branch(patch.commit)):
+                raise AttemptFailed(Outcome.DEFERRED, f"{self._branch.name} has moved")
+            self._checker.learn(patch.commit, verdict.results)
+            self._store.record(ChoreEnded(story=attempt.story.id, commit=patch.commit, evidence=candidate.evidence))
+            self._backlog.follow_git()
 
     async def _verdict_at_the_front(self, attempt: Attempt, entry: Entry, conflicts: list[str]) -> Verdict | None:
         """Checks the entry while those ahead are checked, and waits for them. None if one of them has failed."""
@@ -135,18 +158,35 @@ class Lander:
         uncovered = self._specs.uncovered(entry.patch.commit, candidate.paths, verdict.results.checks)
         landing = _landing(attempt, candidate, entry.patch.commit, verdict, uncovered)
         async with self._moving:
-            if self._branch.look() != entry.patch.base:
+            if await self._free_tip(attempt) != entry.patch.base:
                 return False
+            require_current(attempt, self._backlog)
             self._store.record(landing)
             if not await self._move_branch(landing.commit):
                 return False
             self._queue.land(entry)
             self._checker.learn(landing.commit, verdict.results)
-            note_landing(self._progress, landing, attempt.history)
-            self._backlog.mark_done(landing.story, landing.notes)
-            self._store.record(Landed(story=landing.story))
+            self._backlog.mark_done(landing)
         attempt.worker.log.note(f"Landed as {landing.commit[:12]}.")
         return True
+
+    async def _free_tip(self, attempt: Attempt) -> str:
+        """Waits for a person's rebase, merge or bisect, whose end or abort would undo a landing."""
+        deadline = time.monotonic() + self._patience
+        announced = ""
+        while True:
+            tip = self._branch.look()
+            if not (command := self._branch.busy_with()):
+                return tip
+            if time.monotonic() > deadline:
+                raise self._branch.in_use(command)
+            if command != announced:
+                announced = command
+                self._store.notice(
+                    f"Waiting up to {duration(self._patience)} for your {command} of {self._branch.name}."
+                )
+            if await asyncio.to_thread(attempt.cancelled.wait, 5 * TICK_SECONDS):
+                raise Cancelled
 
     async def _move_branch(self, commit: str) -> bool:
         """In a thread, since a filter in the user's checkout can stall it."""
@@ -208,7 +248,8 @@ def _landing(attempt: Attempt, candidate: Candidate, commit: str, verdict: Verdi
         uncovered=uncovered,
         unverified=unverified,
         files=candidate.paths[:MAX_LISTED_FILES],
-        notes=f"{attempt.story.notes} Done in {commit[:12]}, {how}. {learned}".strip(),
+        notes=f"{DONE_IN}{commit[:12]}, {how}. {learned}".strip(),
+        change=candidate.change,
         review=candidate.review,
         evidence=candidate.evidence,
         flaky=listed([*candidate.flaky, *verdict.results.flaky]),

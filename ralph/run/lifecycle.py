@@ -13,6 +13,7 @@ from ralph.errors import Cancelled, Exit, RalphError
 from ralph.git.branch import Branch
 from ralph.git.command import Git
 from ralph.git.config import with_confined_drivers
+from ralph.landing.ledger import Ledger
 from ralph.process.awake import kept_awake
 from ralph.run.approval import Approver
 from ralph.run.attempt import TICK_SECONDS, Attempt
@@ -21,21 +22,24 @@ from ralph.run.browsers import Browsers
 from ralph.run.builder import Builder
 from ralph.run.calls import AgentCalls
 from ralph.run.checker import Checker
+from ralph.run.chores import Chores
 from ralph.run.committer import Committer
+from ralph.run.currency import require_current, require_its_dependencies, require_nothing_missing
 from ralph.run.lander import Lander
-from ralph.run.limits import CallLimits, Halt, Interrupts
+from ralph.run.limits import CallLimits, Halt, Halted, Interrupts
 from ralph.run.plan import Plan
 from ralph.run.pool import Show, WorkerPool
 from ralph.run.preflight import Preflight
 from ralph.run.prover import Prover
-from ralph.run.recovery import drop_landed_work, recover
+from ralph.run.recovery import recover, tidy_refs
 from ralph.run.reviewer import Reviewer
 from ralph.run.rounds import Rounds
 from ralph.run.runner import Runner
 from ralph.run.specs import Specs
 from ralph.store import events as e
 from ralph.store import locks
-from ralph.store.backlog import Backlog, trusted_prd
+from ralph.store.backlog import Backlog
+from ralph.store.chores import SYNC
 from ralph.store.event_store import EventStore, Listener
 from ralph.store.events import RunStatus
 from ralph.store.project import worktrees_home
@@ -44,7 +48,7 @@ from ralph.store.status_writer import StatusWriter
 
 def run_project(plan: Plan, listeners: Iterable[Listener], show: Show, interrupts: Interrupts) -> Halt:
     project = plan.project
-    with locks.hold_project(project), locks.hold_branch(project, plan.branch), kept_awake():
+    with locks.hold_project(project), locks.hold_branch(project, plan.repository.common_dir, plan.branch), kept_awake():
         project.make_runtime()
         return asyncio.run(Run(plan, listeners, show, interrupts).execute())
 
@@ -57,9 +61,9 @@ class Run:
         breaker = Breaker(settings)
         store = EventStore(project, replay_to=[breaker.observe])
         store.listeners += listeners
-        backlog = Backlog(project, trusted_prd(project, store.state), store.state, store.record)
         limits = CallLimits(settings, store.state, interrupts)
         plan.repository.git = _git_for_a_run(plan, limits.must_end_now)
+        backlog = Backlog(project, plan.repository, store, plan.branch)
         specs = Specs(plan.repository, settings, project.name, plan.wall)
         git = plan.repository.git
         rounds = Rounds(store, settings)
@@ -79,6 +83,7 @@ class Run:
         committer = Committer(plan, store, specs, checker, rounds)
         prover = Prover(git, specs, store, checker, rounds)
         self._approver = Approver(plan, store, committer, checker, prover, Reviewer(git, store, specs, self._calls))
+        self._chores = Chores(plan, store, backlog, specs, self._builder, self._approver)
         self._lander = Lander(plan, self._branch, store, backlog, specs, checker)
         self._runner = Runner(plan, store, backlog, limits, breaker, self._pool, self._attempt)
         store.listeners.append(self._status.hear)
@@ -94,6 +99,8 @@ class Run:
         try:
             async with _every_tick(self._status.write_if_due):
                 halt = await self._work(crashed_on)
+        except Halted as halted:
+            halt = halted.halt
         except Cancelled:
             halt = self._limits.halt(time.time()) or Halt(RunStatus.STOPPED, "stopped on request")
         except RalphError as error:
@@ -110,25 +117,61 @@ class Run:
     async def _attempt(self, attempt: Attempt) -> None:
         tip = await self._lander.verified_tip(attempt)
         attempt.required = self._store.state.required
+        if attempt.history.chore:
+            await self._chore(attempt, tip)
+            return
+        require_its_dependencies(attempt, self._backlog)
         patch, claim = await self._builder.finished_work(attempt, tip)
+        require_current(attempt, self._backlog)
         candidate = await self._approver.approve(attempt, patch, claim)
         await self._lander.land(attempt, candidate)
 
+    async def _chore(self, attempt: Attempt, tip: str) -> None:
+        if candidate := await self._chores.candidate(attempt, tip):
+            await self._lander.land_chore(attempt, candidate)
+        else:
+            self._store.record(e.ChoreEnded(story=attempt.story.id))
+
     async def _work(self, crashed_on: str | None) -> Halt:
-        plan, state = self._plan, self._store.state
         async with _every_tick(self._runner.obey):  # so that `stop` is heard before the loop has begun
-            await recover(plan, self._store, self._backlog, self._builder, crashed_on)
-            self._backlog.refresh()
-            self._announce()
-            for story in list(state.histories):
-                self._runner.park_if_due(story)
-            startable = self._runner.startable()
-            required = state.required.for_new_run(plan.settings.checks, self._backlog.document.proposed_checks)
-            if not (startable or self._preflight.is_due(required)):
-                return self._runner.ending(None)
-            self._pool.grow(min(plan.settings.jobs, len(startable)))
-            await self._preflight.run(required, startable, self._is_stopping)
-        return await self._runner.loop()
+            await recover(self._plan, self._store, self._builder, crashed_on)
+        self._announce()
+        while True:
+            halt = await self._round()
+            if not (self._plan.settings.wait and halt.status == RunStatus.BLOCKED and self._runner.has_a_question()):
+                return halt
+            if ended := await self._runner.wait_for_a_person():
+                return ended
+            self._branch.tip = ""  # what was done to it meanwhile is a person's doing
+
+    async def _round(self) -> Halt:
+        """Until nothing more can start."""
+        plan, state = self._plan, self._store.state
+        ledger = self._follow_git()
+        for story in list(state.histories):
+            self._runner.park_if_due(story)
+        if ledger.only_in_base and self._runner.startable() and SYNC not in state.chores:
+            self._store.notice(f"Some stories are only in the base, so that is merged into {plan.branch} first.")
+            self._store.submit(e.Sync())
+            self._runner.obey()
+        startable = self._runner.startable()
+        required = state.required.for_new_run(plan.settings.checks, self._backlog.document.proposed_checks)
+        if not (startable or self._preflight.is_due(required)):
+            return self._runner.ending(None)
+        self._pool.grow(min(plan.settings.jobs, len(startable)))
+        if not (state.ready and self._branch.tip == ledger.start == state.verified_tip):
+            async with _every_tick(self._runner.obey):
+                await self._preflight.run(ledger, required, startable, self._is_stopping)
+        held = await self._runner.loop()
+        self._follow_git()
+        return self._runner.ending(held)
+
+    def _follow_git(self) -> Ledger:
+        self._branch.look()
+        self._backlog.refresh()
+        ledger = self._backlog.follow_git()
+        require_nothing_missing(self._backlog, self._store.state)
+        return ledger
 
     def _is_stopping(self) -> bool:
         return bool(self._store.state.stop) or self._limits.must_end_now()
@@ -145,14 +188,15 @@ class Run:
         with contextlib.suppress(RalphError, Cancelled):
             if self._branch.tip:
                 self._branch.look()  # an agent without a wall may have left its own commits there
-            drop_landed_work(plan, state)
+            tidy_refs(self._builder, state)
         moved = []
         with contextlib.suppress(RalphError, Cancelled):
-            moved = plan.repository.moved_since(refs_before, {plan.branch, *locks.branches_of(plan.project.root)})
+            moved = plan.repository.moved_since(
+                refs_before, {plan.branch, *locks.branches_of(plan.repository.common_dir)}
+            )
         self._backlog.refresh()
         self._store.record(e.RunEnded(status=halt.status, reason=halt.reason, red=state.red, moved_refs=moved))
-        if not any(history.landing for history in state.histories.values()):
-            self._backlog.close()
+        self._backlog.close()
 
 
 def _git_for_a_run(plan: Plan, abort: Callable[[], bool]) -> Git:

@@ -39,6 +39,14 @@ class Halt:
     exit_code: int = Exit.STORIES_LEFT
 
 
+class Halted(Exception):
+    """Ends the run from wherever it is. The calls in flight are ended, and their work is kept."""
+
+    def __init__(self, halt: Halt) -> None:
+        super().__init__(halt.reason)
+        self.halt = halt
+
+
 class Interrupts:
     """Set from a signal handler, where taking a lock could hang."""
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,10 @@ from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
 from ralph.git.repository import Repository
 from ralph.git.untracked import IMPORT
+from ralph.landing.ledger import Ledger
 from ralph.prd import lint
 from ralph.prd.background import background
+from ralph.prd.source import staleness
 from ralph.process.environment import clean_environment
 from ralph.process.supervisor import MARKER
 from ralph.process.wall.wall import Wall
@@ -25,7 +28,9 @@ from ralph.store.events import Circuit, Purpose
 from ralph.store.project import Project, worktrees_home
 from ralph.store.settings import Settings
 from ralph.store.state import State
-from ralph.store.view import View
+from ralph.store.status import missing
+from ralph.store.view import View, branch_for
+from ralph.text import some
 
 
 @dataclass
@@ -43,6 +48,8 @@ class Plan:
     """Without that, only work that a person has accepted is landed."""
     overrides: dict[str, Any]
     notices: list[str] = field(default_factory=list)
+    only: Collection[str] | None = None
+    """The stories and chores that the run is for, if it is not for all."""
 
     @property
     def all_agents(self) -> list[Agent]:
@@ -76,8 +83,7 @@ class Plan:
 
     def starting_point(self) -> str | None:
         """As things stand, without a look at what a crash may have left. None before the first commit."""
-        git = self.repository.git
-        return starting_point(git, git.resolve(f"refs/heads/{self.branch}"), self.view.state)
+        return starting_point(self.repository.git, self.view.ledger, self.view.state)
 
     def required_checks(self) -> RequiredChecks:
         return self.view.state.required.for_new_run(self.settings.checks, self.view.document.proposed_checks)
@@ -86,6 +92,7 @@ class Plan:
         if pid := locks.live_pid(self.project):
             raise locks.already_running(self.project, pid)
         self.repository.require_identity()
+        self._require_the_stories_on_a_new_branch()
         wall = self.wall
         if not self.calls_agents or all(story.done for story in self.view.document.stories):
             return
@@ -102,6 +109,17 @@ class Plan:
             if wall and self.settings.allow_hosts:
                 require_narrow_network(agent, wall)
 
+    def _require_the_stories_on_a_new_branch(self) -> None:
+        """Asked before the journal names that branch, after which the stories would count as missing."""
+        run = self.view.state.run
+        if not run or run.branch == self.branch or not self.repository.git.resolve(f"refs/heads/{run.branch}"):
+            return
+        if gone := missing(self.view.document, self.view.state):
+            raise RalphError(
+                f"{some(gone)} landed on {run.branch}, and {self.branch} lacks that. Merge {run.branch} into it, "
+                f"make it with `git branch {self.branch} {run.branch}`, or go on with `--branch {run.branch}`."
+            )
+
     def require_login(self) -> None:
         """For a run that starts out of sight. In a terminal, the first call says the same as soon."""
         agent = self.builders[0]
@@ -113,27 +131,28 @@ def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = T
     chosen = settings.load(project.root, project.folder, flags)
     repository = Repository(Git(project.root, clean_environment() | {MARKER: f"{project.key}:git:"}))
     learn_secrets(repository)
-    view = View(project)
+    view = View(project, chosen.branch)
+    branch = chosen.branch or branch_for(project, view.document)
+    if branch != view.branch:
+        view = View(project, branch)
     builders = [agents.load(name, chosen.agent_command) for name in (chosen.agent, chosen.fallback) if name]
     plan = Plan(
         project,
         chosen,
         repository,
         view,
-        branch=chosen.branch or view.document.branch or f"ralph/{project.name}",
+        branch=branch,
         instructions=files.read_text(project.prompt) if project.prompt else files.template("PROMPT.md"),
         builders=builders,
         reviewers=[agents.load(chosen.review_agent, chosen.agent_command)] if chosen.review_agent else builders,
         calls_agents=calls_agents,
         overrides=_overrides(chosen, config.gather(project.root, project.folder, flags)),
-        notices=list(lint.notices(view.document)),
+        notices=[*lint.notices(view.document), *staleness(project.prd, view.document)],
     )
-    if not chosen.branch and plan.branch in repository.default_branches():
+    if not chosen.branch and (named := view.document.branch) not in ("", branch):
         plan.notices.append(
-            f"The PRD names the default branch, {plan.branch}. Ralph uses ralph/{project.name} instead; "
-            f"`--branch {plan.branch}` insists."
+            f"The PRD names the default branch, {named}. Ralph uses {branch} instead; `--branch {named}` insists."
         )
-        plan.branch = f"ralph/{project.name}"
     repository.require_usable(plan.branch)
     if calls_agents:
         _require_honoured(plan)
@@ -143,33 +162,46 @@ def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = T
     return plan
 
 
-def plan_for_accepted_work(view: View) -> Plan:
-    """The work belongs on the branch, and under the checks, of the run that parked it."""
+def flags_as_before(view: View) -> dict[str, Any]:
+    """For a command that goes on from the last run: on its branch, under its checks, and within its budgets."""
     project, run = view.project, view.state.run
-    flags: dict[str, Any] = {}
-    if run:
-        # Release 0.1.0 recorded no overrides, and ended with failing checks only under --allow-red.
-        earlier = run.overrides
-        if earlier is None:
-            earlier = {"allow_red": bool(view.state.red) or None}
-        given_now = {
-            key for key, given in config.gather(project.root, project.folder).items() if not given.is_from_file
-        }
-        flags = {key: value for key, value in earlier.items() if key not in given_now}
-        flags["branch"] = run.branch
-    return make_plan(project, flags, calls_agents=False)
+    if not run:
+        return {}
+    # Release 0.1.0 recorded no overrides, and ended with failing checks only under --allow-red.
+    earlier = run.overrides
+    if earlier is None:
+        earlier = {"allow_red": True} if view.state.red else {}
+    given_now = {key for key, given in config.gather(project.root, project.folder).items() if not given.is_from_file}
+    return {key: value for key, value in earlier.items() if key not in given_now} | {"branch": run.branch}
 
 
 def _overrides(chosen: Settings, given: dict[str, config.Given]) -> dict[str, Any]:
-    """The settings for checking and landing that no file holds."""
-    keys = ("checks", "setup", "check_timeout", "allow_red", "commit_subject", "permissions", "writable", "readable")
-    return {key: getattr(chosen, key) for key in keys if key in given and not given[key].is_from_file}
+    """The settings that no file holds. A variable that has nothing to do with the checks may hold a secret."""
+    checking = (
+        "checks",
+        "setup",
+        "check_timeout",
+        "allow_red",
+        "commit_subject",
+        "permissions",
+        "writable",
+        "readable",
+    )
+    keys = [key for key, each in given.items() if each.is_a_flag or (key in checking and not each.is_from_file)]
+    return {key: getattr(chosen, key) for key in keys if key not in ("branch", "max_iterations", "wait")}
 
 
-def starting_point(git: Git, tip: str | None, state: State) -> str | None:
-    """A branch of Ralph's that has been merged, or never got a commit, goes on from where the user is."""
+def starting_point(git: Git, ledger: Ledger, state: State) -> str | None:
+    """A branch that never got a story goes on from where the user is."""
+    tip = ledger.start
+    if ledger.places:
+        return tip
     head = git.resolve("HEAD")
-    return head if not tip or (head and state.first_ready and git.is_ancestor(tip, head)) else tip
+    return (
+        head
+        if not tip or (head and (state.first_ready or not ledger.tips.local) and git.is_ancestor(tip, head))
+        else tip
+    )
 
 
 def require_installed(agent: Agent) -> None:

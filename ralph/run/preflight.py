@@ -10,6 +10,9 @@ from ralph.checks.results import Result, Results
 from ralph.errors import RalphError
 from ralph.files import delete
 from ralph.git.branch import Branch
+from ralph.git.patch import make_merge
+from ralph.landing.ledger import Ledger
+from ralph.landing.message import merge_message
 from ralph.logs import PICTURES, PREFLIGHT, RAW, READABLE
 from ralph.prd.browser import asking_for_a_browser
 from ralph.prd.story import Story
@@ -67,10 +70,13 @@ class Preflight:
         same_checks = (known.configured, known.proposed) == (required.configured, required.proposed)
         return tip != state.verified_tip or not same_checks
 
-    async def run(self, required: RequiredChecks, stories: list[Story], stop: Callable[[], bool]) -> None:
+    async def run(
+        self, ledger: Ledger, required: RequiredChecks, stories: list[Story], stop: Callable[[], bool]
+    ) -> None:
         """`stories` are those that the run may get to."""
         calls_agents = self._plan.calls_agents and bool(stories)
-        tip = self._starting_point()
+        self._require_a_free_branch()
+        tip = self._starting_point(ledger)
         await asyncio.to_thread(self._branch.require_unlocked)
         await self._tell_of_uncommitted_changes()
         spec = self._specs.survey(tip, required)
@@ -82,23 +88,32 @@ class Preflight:
         finally:
             if billing:
                 await billing
+        self._require_a_free_branch()
         if tip != self._branch.tip and not await asyncio.to_thread(self._branch.advance, tip):
             raise RalphError(f"{self._branch.name} moved during the preflight. Run the same command again.")
-        self._store.record(e.RunReady(tip=tip, target=self._repository.current_branch()))
+        is_a_continuation = ledger.base and ledger.places
+        target = ledger.base.branch if ledger.base and is_a_continuation else self._repository.current_branch()
+        self._store.record(e.RunReady(tip=tip, target=target))
 
-    def _starting_point(self) -> str:
-        git = self._repository.git
-        state = self._store.state
-        tip = starting_point(git, self._branch.look(), state) or self._repository.empty_commit()
-        landed = [history.landed for history in state.histories.values() if history.landed]
-        last = max(landed, key=lambda landing: landing.at, default=None)
-        if last and not git.is_ancestor(last.commit, tip):
-            name = self._branch.name
-            self._store.notice(
-                f"{last.story} landed as {last.commit[:12]}, which is not on {name}. That is as it should be "
-                f"after a squash or a rebase; otherwise stop, and run `git branch -f {name} {last.commit[:12]}`."
-            )
-        return tip
+    def _require_a_free_branch(self) -> None:
+        if command := self._branch.busy_with():
+            raise self._branch.in_use(command)
+
+    def _starting_point(self, ledger: Ledger) -> str:
+        git, branch = self._repository.git, self._branch
+        tip = starting_point(git, ledger, self._store.state) or self._repository.empty_commit()
+        own, remote = ledger.tips.own, ledger.tips.remote
+        if own and not branch.tip and remote and tip == own:
+            self._store.notice(f"Going on from {remote.name}.")
+        if not (ledger.is_merged and ledger.base and own and tip != own):
+            return tip
+        self._store.notice(f"{branch.name} has been merged, so it goes on from {ledger.base.name}.")
+        is_shared = branch.is_checked_out or (remote and not git.is_ancestor(remote.commit, tip))
+        if not is_shared or git.is_ancestor(own, tip):
+            return tip
+        # It was squashed. This has the base's files, and still needs no forced push.
+        message = merge_message(ledger.base.name, branch.name)
+        return make_merge(git, git.tree_of(tip), (own, tip), message, signed=self._repository.commit_habits.signs)
 
     async def _tell_of_uncommitted_changes(self) -> None:
         projects = (self._plan.project, *candidates(self._repository.root))
@@ -127,8 +142,9 @@ class Preflight:
             for warning in leftover_warnings(results):
                 self._store.notice(warning)
             self._judge(results, required, spec.room.commit)
-            if stories and not results.setup_failure:
-                await self._try_committing(spec.room.commit, stories[0], results.has_hooks, worker)
+            first = next((story for story in stories if story.id not in self._store.state.chores), None)
+            if first and not results.setup_failure:
+                await self._try_committing(spec.room.commit, first, results.has_hooks, worker)
             if self._plan.calls_agents and (asking := asking_for_a_browser(stories)):
                 await self._browsers.provide(asking, worker)
 

@@ -64,7 +64,7 @@ class Reviewer:
         return f"approved by {opinion.agent}"
 
     def _hints(self, attempt: Attempt) -> str:
-        return hints(self._store.state.hints, attempt.history.hints)
+        return hints(self._store.state.hints, attempt.history.wishes)
 
     async def _ask(self, attempt: Attempt, patch: Patch, prompt: str) -> _Opinion | None:
         """None if the verdict is unreadable each time."""

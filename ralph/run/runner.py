@@ -6,7 +6,7 @@ import errno
 import shutil
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 
 from ralph.errors import Cancelled, Exit
 from ralph.logs import log_name
@@ -53,10 +53,11 @@ class Runner:
         self._steps = steps
         self._originals = dict(backlog.document.by_id)
         self._running: dict[asyncio.Task[e.AttemptEnded], Attempt] = {}
-        self._scheduled_for: object = None
+        self._scheduled_for: int | None = None
         self._iterations = 0
 
-    async def loop(self) -> Halt:
+    async def loop(self) -> Halt | None:
+        """Returns what has held back the stories that could have started."""
         try:
             while True:
                 self._backlog.refresh(repair=False)
@@ -65,7 +66,7 @@ class Runner:
                     self._store.record(change)
                 held = self._dispatch()
                 if not self._running and not isinstance(held, Wait):
-                    return self.ending(held)
+                    return held
                 self._announce(held)
                 for task in await self._finished():
                     self._settle(task)
@@ -74,22 +75,24 @@ class Runner:
 
     def obey(self) -> None:
         """Acts on requests and signals."""
-        for request in self._store.requests():
+        requests = self._store.requests()
+        for request in requests:
             match request:
                 case e.Reset():
                     self._cancel()
                 case e.Skip(story=story):
                     self._cancel(story)
-                case e.Retry(story=story):
-                    self._backlog.reopen(story)
-                    self._scheduled_for = None
+        self._backlog.obey(requests)
         if self._limits.must_end_now():
             self._cancel()
 
     def ending(self, held: Halt | None) -> Halt:
         self._backlog.refresh()
-        if left := sum(not story.done for story in self._backlog.document.stories):
+        stories = [*self._backlog.chores, *self._backlog.document.stories]
+        if left := sum(not story.done for story in stories):
             blocked = Halt(RunStatus.BLOCKED, f"{count(left, 'story')} left that cannot start")
+            if self._plan.only is not None and self._schedule().forecast(self._is_pending):
+                blocked = Halt(RunStatus.STOPPED, "the other stories wait for the next start")
             return held or self._limits.halt(time.time()) or blocked
         if red := some(f"`{command}`" for command in self._state.red):
             return Halt(RunStatus.BLOCKED, f"every story is done, but {red} still fails")
@@ -97,9 +100,30 @@ class Runner:
 
     def startable(self) -> list[Story]:
         """The stories that this run can get to if all goes well."""
-        return self._schedule().forecast(self._is_pending)
+        return [*filter(self._is_due, self._backlog.chores), *self._schedule().forecast(self._is_due)]
+
+    def has_a_question(self) -> bool:
+        open_ones = {story.id for story in (*self._backlog.chores, *self._backlog.document.stories) if not story.done}
+        return not open_ones.isdisjoint(self._state.questions)
+
+    async def wait_for_a_person(self) -> Halt | None:
+        """Until something can start, or no question is left."""
+        self._store.record(e.Waiting(until=None, reason="waiting for an answer"))
+        seen = None
+        while not (halt := self._limits.halt(time.time())):
+            self._backlog.refresh(repair=False)
+            self.obey()
+            news = (self._state.updated_at, self._backlog.version)
+            if news != seen and (self.startable() or not self.has_a_question()):
+                break
+            seen = news
+            await asyncio.sleep(TICK_SECONDS)
+        self._store.record(e.Waiting(until=None))
+        return halt
 
     def park_if_due(self, story: str) -> None:
+        if story not in self._backlog.document.by_id and story not in self._state.chores:
+            return
         if parked := parking(story, self._state.histories[story], self._settings, self._state.story_cost_cap):
             self._store.record(parked)
 
@@ -108,7 +132,7 @@ class Runner:
         if self._state.stop or self._limits.must_end_now():
             return self._limits.halt(time.time())
         held: Wait | Halt | None = None
-        ready = self._schedule().ready(self._is_pending)
+        ready = self._ready()
         while len(self._running) < self._settings.jobs and (story := next(ready, None)):
             if purpose := self._next_call(story):
                 decision = held or self._may_call(purpose)
@@ -118,18 +142,33 @@ class Runner:
             self._start(story, needs_call=purpose is not None)
         return held
 
+    def _ready(self) -> Iterator[Story]:
+        """A chore changes the ground under every story, so it goes first and alone."""
+        if chores := [chore for chore in self._backlog.chores if self._is_due(chore) or chore.id in self._state.active]:
+            return iter([] if self._running else chores[:1])
+        lacks_merged_stories = self._backlog.ledger and self._backlog.ledger.only_in_base
+        return iter([]) if lacks_merged_stories else self._schedule().ready(self._is_due)
+
     def _schedule(self) -> Scheduler:
         """Made anew whenever the PRD has changed."""
-        if self._scheduled_for is not self._backlog.document:
-            self._scheduled_for = self._backlog.document
+        if self._scheduled_for != self._backlog.version:
+            self._scheduled_for = self._backlog.version
             self._scheduler = Scheduler(self._backlog.document.stories, self._settings.jobs)
         return self._scheduler
 
     def _is_pending(self, story: Story) -> bool:
         return story_state(story, self._state, live=True) == StoryState.PENDING
 
+    def _is_due(self, story: Story) -> bool:
+        only = self._plan.only
+        renamed = self._backlog.renamed
+        is_in_flight = renamed and story.id in map(renamed.get, self._state.active)
+        return (only is None or story.id in only) and not is_in_flight and self._is_pending(story)
+
     def _next_call(self, story: Story) -> Purpose | None:
         history = self._state.histories.get(story.id)
+        if history and history.chore and not history.chore_begun:
+            return None
         if not history or history.claim is None:
             return Purpose.WORK
         if history.accepted:
@@ -155,7 +194,10 @@ class Runner:
         cancelled = threading.Event()
         with contextlib.ExitStack() as stack:
             worker = stack.enter_context(self._pool.worker(log, story.id, cancelled.is_set))
-            self._store.record(e.AttemptStarted(story=story.id, title=story.title, worker=worker.number, log=log))
+            number = worker.number
+            self._store.record(
+                e.AttemptStarted(story=story.id, title=story.title, words=story.words, worker=number, log=log)
+            )
             original = self._originals.get(story.id, story)
             attempt = Attempt(story, original, self._state.histories[story.id], worker, cancelled, needs_call)
             self._running[asyncio.create_task(self._attempt(attempt, stack.pop_all()))] = attempt
@@ -185,7 +227,11 @@ class Runner:
         self._iterations += ended.counts
         self._store.record(ended)
         self._backlog.refresh()
-        self.park_if_due(ended.story)
+        story = ended.story
+        while story not in self._backlog.document.by_id and (renamed := self._backlog.renamed.pop(story, None)):
+            self._store.record(e.Renamed(story=story, to=renamed))
+            story = renamed
+        self.park_if_due(story)
 
     def _announce(self, held: Wait | Halt | None) -> None:
         wait = held if isinstance(held, Wait) else Wait()

@@ -1,97 +1,156 @@
 """The PRD as Ralph can vouch for it: during a run, the file is watched and put right."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterable
 
 from ralph import files
 from ralph.errors import RalphError
+from ralph.git.refs import Refs
+from ralph.git.repository import Repository
+from ralph.landing.ledger import Ledger
 from ralph.prd.document import Document
+from ralph.prd.story import Story
+from ralph.store import chores, flags
 from ralph.store import events as e
+from ralph.store.event_store import EventStore
+from ralph.store.prd_file import PrdFile, Whereabouts
+from ralph.store.progress import Entry, Progress
 from ralph.store.project import Project
-from ralph.store.state import State
-
-
-def read_prd(project: Project) -> Document:
-    data = files.read_bytes(project.prd)
-    if project.prd.suffix == ".md":
-        refuse_template(project, files.read_text(project.prd))
-    return Document(data, project.prd)
-
-
-def is_template(text: str) -> bool:
-    return text.split() == files.template("prd.md").split()
-
-
-def refuse_template(project: Project, text: str) -> None:
-    if is_template(text):
-        raise RalphError(
-            f"{project.shown(project.prd)} is still the template. Describe what you want built there, "
-            f"then run `ralph convert {project.argument}`."
-        )
-
-
-def trusted_prd(project: Project, state: State) -> Document:
-    """Until a run has ended in order, the file may hold an agent's edits, so the last good copy counts."""
-    if not (state.run and project.last_good.exists()):
-        return read_prd(project)
-    document = Document(files.read_bytes(project.last_good), project.prd)
-    for story in document.stories:
-        history = state.histories.get(story.id)
-        if history and history.landed and not story.done:
-            document.mark(story.id, True, history.landed.notes)
-    return document
+from ralph.store.trust import last_good, ticked_since, trusted_prd
+from ralph.store.truth import follow_git, forget_replaced
+from ralph.text import some
 
 
 class Backlog:
-    def __init__(self, project: Project, document: Document, state: State, record: Callable[[e.Event], None]) -> None:
-        self.document = document
+    """Only for the holder of the project's lock."""
+
+    def __init__(self, project: Project, repository: Repository, store: EventStore, branch: str) -> None:
         self._project = project
-        self._state = state
-        self._record = record
+        self._repository = repository
+        self._store = store
+        self._state = store.state
+        self._branch = branch
+        self._file = PrdFile(project, repository)
+        self._on_disk = self._file.read()
+        """What the file held when Ralph last took it up or wrote it."""
+        self.document = trusted_prd(project, store.state, live=False)
+        self.renamed: dict[str, str] = {}
+        """The new id of each story that has none of its own and was reworded."""
+        self.version = 0
+        """Grows whenever a story may have been added or reopened."""
+        self.ledger: Ledger | None = None
+        self._before_a_crash = last_good(project, store.state)
         self._seen: object = "nothing yet"
-        self._damaged: object = "nothing yet"
-        self._keep()
+        self._whereabouts = Whereabouts.HOME
+        self._unwritten: list[Entry] = []
+
+    @property
+    def chores(self) -> list[Story]:
+        return list(chores.as_stories(self._state.chores, self.document.by_id))
+
+    def follow_git(self) -> Ledger:
+        if not self.ledger:
+            if self._before_a_crash:
+                self._tell_of_crash(self._before_a_crash)
+            forget_replaced(self.document, self._state, self._record)
+        were_landing = [name for name, history in self._state.histories.items() if history.landing]
+        refs = Refs(self._repository.git)
+        self.ledger = follow_git(self._project, self._branch, refs, self.document, self._state, self._record)
+        self._note_progress(were_landing)
+        if restored := [name for name in self._align() if name not in were_landing]:
+            again = f"`ralph retry {self._project.argument} ID` builds one again"
+            self._store.notice(f"Git shows {some(restored)} as done, and now the PRD does too. {again}.")
+        return self.ledger
+
+    def obey(self, requests: Iterable[e.Request]) -> None:
+        """Changes the flags that they concern."""
+        concerning = [each for each in requests if isinstance(each, e.Retry | e.Revise | e.Skip | e.Merged)]
+        if not concerning:
+            return
+        self.refresh()
+        for request in concerning:
+            if isinstance(request, e.Retry | e.Revise):
+                self._reopen(request.story)
+        self._align()
 
     def refresh(self, *, repair: bool = True) -> None:
         """Takes up a person's edits and undoes damage. Without `repair`, someone in mid-edit is left in peace."""
-        path = self._project.prd
-        signature = files.signature(path)
-        if signature == self._seen or (signature == self._damaged and not repair):
+        signature = files.signature(self._file.path)
+        if signature == self._seen and not repair:
             return
-        if (data := self._read()) != self.document.to_bytes():
-            self._damaged = signature
-            self._reconcile(data, repair)
-        else:
-            self._seen = signature
+        self._seen = signature
+        if (data := self._file.read()) != self._on_disk:
+            self._take_up(data, repair)
+        if repair and self._whereabouts != Whereabouts.HOME:
+            self._save()
 
-    def mark_done(self, story_id: str, notes: str) -> None:
+    def mark_done(self, landing: e.Landing) -> None:
+        """Records the landing last, so that a crash never leaves one whose flag seems to have been cleared."""
         self.refresh()
-        if story_id in self.document.by_id:
-            self.document.mark(story_id, True, notes)
-            self._write()
+        history = self._state.histories[landing.story]
+        self._unwritten.append(Entry(landing, history.title, history.claim or {}, history.left_out))
+        if story := self.document.by_id.get(landing.story):
+            self.document.mark(story.id, True, flags.with_note(story, landing.note))
+        self._save()
+        self._store.record(e.Landed(story=landing.story))
+        if history.revisions:
+            self._align()
 
-    def reopen(self, story_id: str) -> None:
-        """Clears a finished story's flag, as a person could."""
-        self.refresh()
-        story = self.document.by_id.get(story_id)
-        if story and story.done:
-            self.document.mark(story_id, False)
-            self._write()
-            self._keep()
-
-    def catch_up(self, story_id: str, notes: str) -> None:
-        """Marks a story that landed just before a crash, which may have come before or after the write."""
-        untouched = self._read() == self.document.to_bytes()
-        if story_id in self.document.by_id:
-            self.document.mark(story_id, True, notes)
-            if untouched:
-                self._write()
+    def progress(self) -> Progress:
+        """With the entries that wait for the user to come back."""
+        return Progress(self._project.progress).adding(self._unwritten)
 
     def close(self) -> None:
         self.refresh()
+        self._save()
         self._project.last_good.unlink(missing_ok=True)
 
-    def _reconcile(self, data: bytes, repair: bool) -> None:
+    def _reopen(self, name: str) -> None:
+        """Clears a finished story's flag, as a person could. One that is missing or undone is built anew."""
+        commits = self._state.histories[name].commits
+        if commits.all and not commits.is_reopened:
+            self._store.record(e.Reopened(story=name))
+        if (story := self.document.by_id.get(name)) and story.done:
+            self.document.mark(name, False)
+
+    def _align(self) -> list[str]:
+        """Has the flags follow the journal, and returns the stories whose flag was set."""
+        restored = flags.align(self.document, self._state)
+        self._note_progress(restored)
+        self.version += 1
+        files.write_atomically(self._project.last_good, self.document.to_bytes())
+        self._save()
+        return restored
+
+    def _note_progress(self, stories: list[str]) -> None:
+        for history in map(self._state.histories.__getitem__, stories):
+            commits = history.commits.present
+            self._unwritten += [
+                Entry(c.landing, history.title, c.claim, history.left_out) for c in commits if c.landing
+            ]
+
+    def _record(self, event: e.Event) -> None:
+        work = self._state.histories[event.story].work if isinstance(event, e.Replaced) else None
+        if work and (commit := self._repository.git.resolve(work.ref)):
+            kept = f"{work.ref}-{commit[:8]}"
+            self._repository.save_ref(kept, commit)
+            self._store.notice(f"{work.story} now names another story. The work on the old one is kept on {kept}.")
+        self._store.record(event)
+
+    def _tell_of_crash(self, good: Document) -> None:
+        """Says where the file and the crashed run's copy differ, and keeps the one that gives way."""
+        try:
+            found = Document(self._on_disk, self._project.prd)
+        except RalphError:
+            self._tell_of_repairs(self._on_disk, ["it could not be used"])
+            return
+        if ticked := ticked_since(good, found, self._state):
+            self._tell_of_repairs(self._on_disk, [f"{some(ticked)} was marked done without Ralph's checks"])
+        if gone := [story.id for story in good.stories if story.id not in found.by_id]:
+            copy = self._project.shown(files.keep_copy(good.to_bytes(), self._project.runtime, self._file.path.name))
+            self._store.notice(f"The PRD no longer has {some(gone)}. The one that the last run had is in {copy}.")
+
+    def _take_up(self, data: bytes, repair: bool) -> None:
         from ralph.prd.reconcile import reconcile
 
         result = reconcile(self.document, data)
@@ -99,38 +158,55 @@ class Backlog:
             return
         if result.document is self.document:
             time.sleep(0.1)  # an editor may be halfway through saving
-            data = self._read()
+            data = self._file.read()
             result = reconcile(self.document, data)
-        self.document = result.document
-        self._keep()
-        name = self._project.prd.name
-        if not result.repairs:
-            self._say(f"Took up the changes to {name}.")
+        if self._file.is_being_checked_out():
+            self._seen = "look again"
             return
+        if self._look_around() == Whereabouts.AWAY:
+            return
+        self._on_disk = data
+        self.document = result.document
+        self.renamed |= result.renamed
+        for story in self.document.stories:
+            history = self._state.histories.get(story.id)
+            if history and history.landed and not story.done:
+                self._store.record(e.Reopened(story=story.id))  # or it would get its flag back
+        if not result.repairs:
+            self._store.notice(f"Took up the changes to {self._file.path.name}.")
+        elif self._whereabouts == Whereabouts.HOME:
+            self._tell_of_repairs(data, result.repairs)
+        self._align()
+
+    def _tell_of_repairs(self, data: bytes, repairs: list[str]) -> None:
+        name = self._file.path.name
         kept = ""
         if data:
             copy = files.keep_copy(data, self._project.runtime, name)
             kept = f" What was there is in {self._project.shown(copy)}."
-        self._write()
-        self._say(f"Restored {name} from the last good copy: {'; '.join(result.repairs)}.{kept}")
+        self._store.notice(f"Restored {name} from the last good copy: {'; '.join(repairs)}.{kept}")
 
-    def _read(self) -> bytes:
-        try:
-            return self._project.prd.read_bytes()
-        except OSError:
-            return b""
+    def _look_around(self) -> Whereabouts:
+        now = self._file.whereabouts()
+        if self._whereabouts == Whereabouts.HOME != now:
+            self._store.notice(
+                "Your checkout is on another branch, or lacks the PRD. Ralph goes on from its own copy, "
+                "and writes the flags when you are back."
+            )
+        self._whereabouts = now
+        return now
 
-    def _write(self) -> None:
-        files.write_atomically(self._project.prd, self.document.to_bytes())
-        self._seen = "compare the bytes once more"
-
-    def _say(self, text: str) -> None:
-        self._record(e.Notice(text=text))
-
-    def _keep(self) -> None:
-        """Takes the document as the truth. This is the one place where a story is reopened."""
-        for story in self.document.stories:
-            history = self._state.histories.get(story.id)
-            if history and history.landed and not story.done:
-                self._record(e.Reopened(story=story.id))  # before the copy is made, in which it would count as done
-        files.write_atomically(self._project.last_good, self.document.to_bytes())
+    def _save(self) -> None:
+        data = self.document.to_bytes()
+        if (data == self._on_disk and not self._unwritten) or self._look_around() != Whereabouts.HOME:
+            return
+        if self._unwritten:
+            self.progress().save()
+            self._unwritten = []
+        if data == self._on_disk:
+            return
+        theirs = files.write_over(self._file.path, self._on_disk, data)
+        if theirs is None:
+            self._on_disk = data
+        else:
+            self._take_up(theirs, repair=True)

@@ -22,6 +22,10 @@ class Given(NamedTuple):
     def is_from_file(self) -> bool:
         return self.source.endswith(".toml")
 
+    @property
+    def is_a_flag(self) -> bool:
+        return self.source.startswith("--")
+
 
 def user_file() -> Path:
     return platformdirs.user_config_path("ralph") / "config.toml"

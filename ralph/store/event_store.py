@@ -27,6 +27,10 @@ class EventStore:
         self._journal.append(event, durable=isinstance(event, _DURABLE))
         self._announce(event)
 
+    def submit(self, request: e.Request) -> None:
+        """As a person would. It comes back with the other requests."""
+        self._journal.append(request)
+
     def notice(self, text: str) -> None:
         self.record(e.Notice(text=text))
 

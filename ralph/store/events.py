@@ -11,6 +11,8 @@ from ralph.checks.required import RequiredChecks
 from ralph.model import Model, Prose
 from ralph.proof.evidence import Evidence, Grade
 
+DONE_IN = "Done in "
+
 
 class Outcome(StrEnum):
     """How an attempt ended."""
@@ -86,7 +88,7 @@ class RunStarted(Event):
     permissions: Mode = Mode.SANDBOX
     story_cost_cap: float | None = None
     overrides: dict[str, Any] | None = None
-    """How this run checks, as far as flags and variables said so. `accept` checks in the same way."""
+    """How this run works, as far as flags and variables said so. Commands that go on from it work in the same way."""
 
 
 class RunReady(Event):
@@ -131,7 +133,7 @@ class Notice(Event):
 
 class Waiting(Event):
     until: float | None
-    """None ends the wait."""
+    """None ends the wait, unless there is a reason: then it lasts until a person acts."""
     reason: Prose = ""
 
 
@@ -149,6 +151,8 @@ class StoryEvent(Event):
 
 class AttemptStarted(StoryEvent):
     title: Prose
+    words: str = ""
+    """`Story.words`. Release 0.1.0 did not record them."""
     worker: int
     log: str
 
@@ -212,6 +216,13 @@ class Landing(StoryEvent):
     """The criteria that nobody has confirmed."""
     evidence: Evidence = Evidence()
     flaky: list[Prose] = []
+    change: str = ""
+    """Its trailer. Release 0.1.0 wrote none."""
+
+    @property
+    def note(self) -> str:
+        """Release 0.1.0 recorded the story's earlier notes before it."""
+        return "".join(self.notes.rpartition(DONE_IN + self.commit[:12])[1:])
 
     @property
     def checked(self) -> bool:
@@ -226,6 +237,37 @@ class Landing(StoryEvent):
 
 class Landed(StoryEvent):
     pass
+
+
+class Found(StoryEvent):
+    """Git has a commit of the story's that this journal does not: another clone landed it."""
+
+    change: str
+    commit: str
+    title: Prose
+    words: str
+
+
+class Located(StoryEvent):
+    """Where one of the story's commits is now. Without a `commit`, it is missing."""
+
+    change: str
+    commit: str = ""
+    reverted_by: str = ""
+
+
+class ChoreBegun(StoryEvent):
+    """Git's own merge or revert is on the work ref."""
+
+    merges: str = ""
+    """The commit that a sync brings in."""
+    conflicts: list[str] = []
+
+
+class ChoreEnded(StoryEvent):
+    commit: str = ""
+    """Empty if there was nothing to do."""
+    evidence: Evidence = Evidence()
 
 
 class AttemptEnded(StoryEvent):
@@ -257,6 +299,12 @@ class Reopened(StoryEvent):
 
 class Replaced(StoryEvent):
     """The id now names another story, so its history no longer applies."""
+
+
+class Renamed(StoryEvent):
+    """A story without an id of its own was reworded, and keeps its history."""
+
+    to: str
 
 
 class Request(Event):
@@ -294,6 +342,27 @@ class Skip(Request):
 
 class Accept(Request):
     story: str
+
+
+class Merged(Request):
+    """A person's word that a missing story is in the code."""
+
+    story: str
+
+
+class Revise(Request):
+    story: str
+    text: Prose
+    source: str = ""
+    """The comment or the CI run of a pull request that it comes from."""
+
+
+class Undo(Request):
+    story: str
+
+
+class Sync(Request):
+    pass
 
 
 KINDS = {kind.__name__: kind for family in (Event, StoryEvent, Request) for kind in family.__subclasses__()}

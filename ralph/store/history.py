@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ralph.git.repository import UNMERGED
+from ralph.git.work_refs import UNMERGED
 from ralph.store import events as e
 from ralph.store.events import Phase, Purpose
+from ralph.store.story_commits import StoryCommit, StoryCommits, change_of
 
 
 @dataclass(slots=True)
@@ -34,6 +35,8 @@ class AttemptHistory:
     in_call: bool = False
     called: bool = False
     missed_hint: bool = False
+    revisions: int = 0
+    """How many were queued when it began."""
     end: e.AttemptEnded | None = None
 
 
@@ -56,7 +59,17 @@ class StoryHistory:
     unmerged: list[str] = field(default_factory=list)
     """The refs with its side of conflicts that had no markers."""
     landing: e.Landing | None = None
-    landed: e.Landing | None = None
+    commits: StoryCommits = field(default_factory=StoryCommits)
+    title: str = ""
+    words: str = ""
+    """With the title, which story this is the history of."""
+    briefed: AttemptHistory | None = None
+    """The attempt in which an agent last worked on it."""
+    revisions: list[e.Revise] = field(default_factory=list)
+    """Those that are still to be made."""
+    chore: e.Sync | e.Undo | None = None
+    """What is still to be done, if this is the history of no story."""
+    chore_begun: e.ChoreBegun | None = None
     parked: e.Parked | None = None
     skipped: bool | None = None
     """None leaves it to the PRD."""
@@ -66,6 +79,16 @@ class StoryHistory:
     tries: list[e.AttemptEnded] = field(default_factory=list)
     """The attempts that count against the story, since a person last queued it."""
     dollars_forgiven: float = 0
+
+    @property
+    def landed(self) -> StoryCommit | None:
+        return self.commits.latest
+
+    @property
+    def wishes(self) -> list[str]:
+        """All that a person has said of it beyond the PRD."""
+        made = [revision for commit in self.commits.present for revision in commit.revisions]
+        return [*self.hints, *(revision.text for revision in (*made, *self.revisions))]
 
     @property
     def failures(self) -> int:
@@ -97,15 +120,39 @@ class StoryHistory:
         self.accepted = True
         self.claim = {"SUMMARY": "Accepted by a person."}
 
+    def revise(self, revision: e.Revise) -> None:
+        if not self.revisions:
+            self._reopen()
+        self.revisions.append(revision)
+        self.requeue()
+
+    def skip(self) -> None:
+        """Without its revisions a story is done as it was, and a chore is called off."""
+        if self.revisions and self.commits.present:
+            self.revisions = []
+            self.commits.is_reopened = False
+            self._forget_work()
+        elif self.chore:
+            self.chore = None
+            self._forget_work()
+        else:
+            self.skipped = True
+
+    def queue_chore(self, chore: e.Sync | e.Undo) -> None:
+        self.chore = chore
+        self._reopen()
+
     def apply(self, event: e.StoryEvent) -> None:
         if self.attempts and not self.attempts[-1].end:
             self._follow_attempt(self.attempts[-1], event)
         match event:
             case e.AttemptStarted():
-                self.attempts.append(AttemptHistory(event))
+                self.attempts.append(AttemptHistory(event, revisions=len(self.revisions)))
+                self.title, self.words = event.title, event.words
             case e.CallStarted(purpose=Purpose.WORK):
                 self.accepted = self.awaits_review = False
                 self.claim = None
+                self.briefed = self.attempts[-1] if self.attempts else None
             case e.PhaseChanged(phase=Phase.REVIEW):
                 self.awaits_review = True
             case e.CallEnded():
@@ -116,16 +163,48 @@ class StoryHistory:
                 self._note_work(event)
             case e.WorkAccepted():
                 self.acceptance = event
-            case e.Landing():
-                self.landing = event
-            case e.Landed():
-                self.landed = self.landing
-                self.landing = self.work = self.claim = self.parked = None
             case e.Parked():
                 self.parked = event
                 self.accepted = False
+            case _:
+                self._follow_the_branch(event)
+
+    def _follow_the_branch(self, event: e.StoryEvent) -> None:
+        match event:
+            case e.Landing():
+                self.landing = event
+            case e.Landed() if self.landing:
+                self._note_landing(self.landing)
+            case e.Found():
+                self.commits.add(StoryCommit(event.change, [event.commit], None, commit=event.commit))
+                self.commits.is_reopened = bool(self.revisions)
+                self.title, self.words = event.title, event.words
+                self.parked = None
+            case e.Located():
+                self.commits.locate(event)
             case e.Reopened():
+                self.revisions = [each for commit in self.commits.missing for each in commit.revisions] + self.revisions
                 self._reopen()
+            case e.ChoreBegun():
+                self.chore_begun = event
+                self.briefed = None
+            case e.ChoreEnded():
+                self.chore = None
+                self._forget_work()
+
+    def _note_landing(self, landing: e.Landing) -> None:
+        """A revision that came while the commit was being made keeps the story open."""
+        made = self.attempts[-1].revisions if self.attempts else 0
+        change = change_of(landing.story, landing)
+        commit = StoryCommit(change, [landing.commit], landing, self.claim or {}, self.revisions[:made], landing.commit)
+        self.commits.add(commit)
+        self.revisions = self.revisions[made:]
+        self.commits.is_reopened = bool(self.revisions)
+        self.landing = None
+        self._forget_work()
+
+    def _forget_work(self) -> None:
+        self.work = self.claim = self.parked = self.briefed = self.chore_begun = None
 
     def _follow_attempt(self, attempt: AttemptHistory, event: e.StoryEvent) -> None:
         match event:
@@ -159,7 +238,10 @@ class StoryHistory:
             self.summary = work.claim.get("SUMMARY", "")
 
     def _reopen(self) -> None:
-        self.landed = self.acceptance = None
+        if self.landed:
+            self._forget_work()  # of a revision that was called off
+        self.commits.is_reopened = True
+        self.acceptance = None
         self.left_out = []
         self.had_conflict = False
         self.conflicts = {}

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,15 @@ from ralph.store.project import Project, digest, make_state_home, state_home
 
 @contextmanager
 def hold_project(project: Project) -> Iterator[None]:
-    with _hold(project.state / "run.lock", project) as refused:
+    with _hold(project.lock, project) as refused:
         if refused:
             raise already_running(project, refused.get("pid"))
         yield
 
 
 @contextmanager
-def hold_branch(project: Project, branch: str) -> Iterator[None]:
-    with _hold(_branch_locks(project.root) / digest(branch), project, branch) as refused:
+def hold_branch(project: Project, common_dir: Path, branch: str) -> Iterator[None]:
+    with _hold(_branch_locks(common_dir) / digest(branch), project, branch) as refused:
         if refused:
             raise RalphError(
                 f"The run of {refused.get('prd')} (pid {refused.get('pid')}) is using the branch {branch}. "
@@ -40,29 +40,19 @@ def already_running(project: Project, pid: int | None) -> RalphError:
 
 
 def live_pid(project: Project) -> int | None:
-    holder = _holder(project.state / "run.lock")
+    holder = _holder(project.lock)
     return int(holder["pid"]) if holder else None
 
 
-def projects_seen(root: Path | None) -> Iterator[Project]:
-    """Those that are running anywhere, and those of this repository that ever ran, wherever their PRD lies."""
-    for path in sorted((state_home() / "projects").glob("*/run.lock")):
-        with suppress(OSError, ValueError):
-            last = json.loads(path.read_bytes())
-            project = Project(Path(last["root"]), Path(last["prd"]))
-            superseded = project.prd.suffix != ".json" and project.prd.with_suffix(".json").exists()
-            if _holder(path) or (project.root == root and project.prd.exists() and not superseded):
-                yield project
-
-
-def branches_of(root: Path) -> set[str]:
+def branches_of(common_dir: Path) -> set[str]:
     """The branches that runs in this repository have used, and so may move."""
-    holders = (path.read_bytes() for path in _branch_locks(root).glob("*"))
+    holders = (path.read_bytes() for path in _branch_locks(common_dir).glob("*"))
     return {json.loads(holder)["branch"] for holder in holders if holder}
 
 
-def _branch_locks(root: Path) -> Path:
-    return state_home() / "branches" / digest(str(root))
+def _branch_locks(common_dir: Path) -> Path:
+    """All checkouts of a repository have its branches in common."""
+    return state_home() / "branches" / digest(str(common_dir).removesuffix("/.git"))
 
 
 @contextmanager

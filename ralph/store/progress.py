@@ -4,11 +4,12 @@ import json
 import re
 import time
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from ralph import files
 from ralph.store.events import Landing
-from ralph.store.history import StoryHistory
 from ralph.text import clip, last_that_fit, one_line, some
 
 PATTERNS = "## Codebase Patterns"
@@ -17,6 +18,13 @@ MAX_KEY_FILES = 12
 
 _KEY_FILE = re.compile(r"^- (.+) \(changed by (\d+)\)\n", re.MULTILINE)
 _NEXT_SECTION = re.compile(r"^(?:#{1,2} |---)", re.MULTILINE)
+
+
+class Entry(NamedTuple):
+    landing: Landing
+    title: str
+    claim: dict[str, str]
+    left_out: Iterable[str] = ()
 
 
 class Progress:
@@ -29,20 +37,26 @@ class Progress:
         if self._newline != "\n":
             self._text = self._text.replace("\r\n", "\n")
 
-    def mentions(self, commit: str) -> bool:
-        return f"- Commit: {commit[:12]}\n" in self._text
+    def adding(self, entries: Iterable[Entry]) -> Self:
+        """Those that it does not have yet."""
+        for entry in entries:
+            if f"- Commit: {entry.landing.commit[:12]}\n" not in self._text:
+                self._add(entry)
+        return self
 
-    def add(self, heading: str, commit: str, facts: dict[str, str], paths: list[str], patterns: str) -> None:
-        known = self._section(PATTERNS)
-        lines = (f"- {one_line(line.lstrip('-* '))}\n" for line in patterns.splitlines() if line.strip("-* "))
-        self._replace(KEY_FILES, _counted(self._section(KEY_FILES), paths))
-        self._replace(PATTERNS, known + "".join(line for line in dict.fromkeys(lines) if line not in known))
-        facts = {"Commit": commit[:12], "Files": some(paths, 10), **facts}
-        entry = "".join(f"- {label}: {one_line(fact, 1000)}\n" for label, fact in facts.items() if fact)
-        text = f"{self._text.rstrip()}\n\n## {time.strftime('%Y-%m-%d %H:%M')} - {one_line(heading)}\n{entry}"
-        if self._newline != "\n":
-            text = text.replace("\n", self._newline)
+    def save(self) -> None:
+        text = self._text.replace("\n", self._newline)
         files.write_atomically(self.path, text.encode(self._encoding, "surrogateescape"))
+
+    def _add(self, entry: Entry) -> None:
+        known = self._section(PATTERNS)
+        patterns = entry.claim.get("PATTERNS", "")
+        lines = (f"- {one_line(line.lstrip('-* '))}\n" for line in patterns.splitlines() if line.strip("-* "))
+        self._replace(KEY_FILES, _counted(self._section(KEY_FILES), entry.landing.files))
+        self._replace(PATTERNS, known + "".join(line for line in dict.fromkeys(lines) if line not in known))
+        facts = "".join(f"- {label}: {one_line(fact, 1000)}\n" for label, fact in _facts(entry).items() if fact)
+        heading = one_line(f"{entry.landing.story} {entry.title}")
+        self._text = f"{self._text.rstrip()}\n\n## {time.strftime('%Y-%m-%d %H:%M')} - {heading}\n{facts}"
 
     def digest(self) -> str:
         """The part that goes into a prompt, bounded however long the file is."""
@@ -75,21 +89,17 @@ class Progress:
             self._text = f"{self._text[:at]}{heading}\n{body}\n{self._text[at:]}"
 
 
-def note_landing(path: Path, landing: Landing, history: StoryHistory) -> None:
-    """Safe to repeat, as recovery does."""
-    progress = Progress(path)
-    if progress.mentions(landing.commit):
-        return
-    claim = history.claim or {}
-    facts = {
+def _facts(entry: Entry) -> dict[str, str]:
+    landing = entry.landing
+    return {
+        "Commit": landing.commit[:12],
+        "Files": some(landing.files, 10),
         "Checks": ", ".join(landing.checks) or "none, so this story is unchecked",
         "Still failing, so this story is unchecked": ", ".join(landing.failing),
-        "Summary": claim.get("SUMMARY", ""),
-        "Learnings": claim.get("LEARNINGS", ""),
-        "Undone or left out by Ralph": some(history.left_out),
+        "Summary": entry.claim.get("SUMMARY", ""),
+        "Learnings": entry.claim.get("LEARNINGS", ""),
+        "Undone or left out by Ralph": some(entry.left_out),
     }
-    heading = f"{landing.story} {history.attempts[-1].start.title}"
-    progress.add(heading, landing.commit, facts, landing.files, claim.get("PATTERNS", ""))
 
 
 def _counted(section: str, paths: list[str]) -> str:

@@ -1,6 +1,8 @@
 """A project: where its files are, and finding it from what a person typed."""
 
+import contextlib
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -109,13 +111,19 @@ class Project:
         return self.folder / "progress.txt"
 
     @property
+    def lock(self) -> Path:
+        """It stays when the run ends, and says where the project is."""
+        return self.state / "run.lock"
+
+    @property
     def last_good(self) -> Path:
         """Exists only from a run's start to its orderly end."""
         return self.state / f"last-good{self.prd.suffix}"
 
-    def left_out(self, ref: str) -> Path:
-        """For copies of what was not committed, by the story's work ref."""
-        return self.state / "left-out" / ref.rpartition("/")[2]
+    @property
+    def left_out(self) -> Path:
+        """For copies of what was not committed, by story."""
+        return self.state / "left-out"
 
     @property
     def prompt(self) -> Path | None:
@@ -158,10 +166,30 @@ def stored(root: Path) -> list[Project]:
     return [Project(root, prd) for folder in folders if (prd := _prd_in(folder))]
 
 
+def ever_run() -> list[Project]:
+    """On this machine, also those that have been deleted since."""
+    projects = []
+    for lock in sorted((state_home() / "projects").glob("*/run.lock")):
+        with contextlib.suppress(OSError, ValueError):
+            last = json.loads(lock.read_bytes())
+            projects.append(Project(Path(last["root"]), Path(last["prd"])))
+    return projects
+
+
+def remembered() -> list[Project]:
+    """Those of them that are still there. While a run goes on from its own copy of the PRD, its journal will do."""
+    return [
+        project
+        for project in ever_run()
+        if (os.path.isfile(project.prd) or (project.last_good.exists() and os.path.isfile(project.journal)))
+        and (project.prd.suffix == ".json" or not os.path.exists(project.prd.with_suffix(".json")))
+    ]
+
+
 def find(argument: str | None) -> Project:
     """By name, by the path of a PRD or its folder, or else the repository's only project."""
     if argument is None:
-        return only(candidates(repository_root()))
+        return only(candidates(repository_root()) or _remembered_in(repository_root()))
     root = root_above(Path.cwd())
     if root and "/" not in argument and argument not in (".", ".."):
         for store in STORES:
@@ -174,7 +202,8 @@ def find(argument: str | None) -> Project:
     known = candidates(repository_root())
     suffixed = re.compile(re.escape(argument) + r"-\w+")
     matches = [p for p in known if p.folder.parent.name == "tasks" and suffixed.fullmatch(p.folder.name)]
-    if matches := matches or [project for project in known if project.name == argument]:
+    matches = matches or [project for project in known if project.name == argument]
+    if matches := matches or [p for p in _remembered_in(repository_root()) if argument in (p.name, str(p.prd))]:
         return only(matches)
     if "/" in argument or Path(argument).suffix:
         raise RalphError(f"There is no PRD at {argument}. Give the path of a PRD file or of its folder.")
@@ -216,6 +245,10 @@ def vacant_folder(root: Path, name: str) -> Path:
     if folder.exists():
         raise RalphError(f"projects/{name} exists already. Edit it, or choose another name.")
     return folder
+
+
+def _remembered_in(root: Path) -> list[Project]:
+    return [project for project in remembered() if project.root == root]
 
 
 def _prd_in(folder: Path) -> Path | None:

@@ -77,6 +77,7 @@ class Settings(Model):
     branch: Text | None = Field(default=None, description="Default: the PRD's `branchName`, else `ralph/NAME`.")
     commit_subject: Text = Field(default="feat: [{id}] {title}", description="The subject of a story's commit.")
 
+    wait: bool = Field(default=False, description="Stay up while a question is open, and go on when it is answered.")
     calls: Count = Field(default=config.DEFAULT_CALLS, description="Most agent calls in any hour.")
     timeout: Amount = Field(default=15, description="Minutes that one agent call may take.")
     max_iterations: Count | None = Field(default=None, description="Stop after this many attempts.")

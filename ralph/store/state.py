@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 
 from ralph.checks.required import RequiredChecks
+from ralph.store import chores
 from ralph.store import events as e
 from ralph.store.events import Circuit, Outcome, ParkKind
 from ralph.store.history import AttemptHistory, Spend, StoryHistory
@@ -24,6 +25,13 @@ class State:
         self.active: dict[str, AttemptHistory] = {}
         self.run: e.RunStarted | None = None
         self.first_ready: e.RunReady | None = None
+        self.floor: str | None = None
+        """No commit of this project's is among those that this revision comes from."""
+        self.chores: dict[str, StoryHistory] = {}
+        """Those that are still to be done, in the order in which they were asked for."""
+        self.chores_done: list[e.ChoreEnded] = []
+        self.sources: set[str] = set()
+        """Of all revisions that were ever queued."""
         self.ended: e.RunEnded | None = None
         self.ready = False
         self.verified_tip: str | None = None
@@ -51,6 +59,12 @@ class State:
     def is_stopping_now(self) -> bool:
         return bool(self.stop and self.stop.now)
 
+    @property
+    def questions(self) -> list[str]:
+        """The stories whose agent has one."""
+        parked = ((name, history.parked) for name, history in self.histories.items() if not history.skipped)
+        return [name for name, how in parked if how and how.kind == ParkKind.BLOCKED]
+
     def calls_in_hour(self, now: float) -> int:
         return sum(moment > now - HOUR for moment in self.call_times)
 
@@ -70,6 +84,7 @@ class State:
             case e.RunReady():
                 self.ready = True
                 self.first_ready = self.first_ready or event
+                self.floor = self.floor or event.tip
                 self.verified_tip = event.tip
             case e.TipVerified():
                 self.verified_tip = event.commit
@@ -115,12 +130,13 @@ class State:
     def _wait(self, event: e.Waiting) -> None:
         _end(event.at, self.waits)
         self.waiting = None
-        if event.until:
+        if event.until or event.reason:
             self.waiting = event
             self.waits.append(Period(event.at, None, event.reason))
 
     def _story_event(self, event: e.StoryEvent) -> None:
         history = self.histories[event.story]
+        landing = history.landing
         history.apply(event)
         match event:
             case e.AttemptStarted():
@@ -133,12 +149,24 @@ class State:
             case e.CallEnded():
                 self.spend.add(event)
                 self.run_spend.add(event)
-            case e.Landed() if history.landed:
-                self._note_landing(history.landed)
+            case e.Landed() if landing:
+                self._note_landing(landing)
+            case e.Found():
+                self.floor = self.floor or f"{event.commit}^"
+            case e.ChoreEnded():
+                self._end_chore(event)
             case e.AttemptEnded():
                 self.active.pop(event.story, None)
             case e.Replaced():
                 del self.histories[event.story]
+            case e.Renamed():
+                self.histories[event.to] = self.histories.pop(event.story)
+
+    def _end_chore(self, event: e.ChoreEnded) -> None:
+        self.chores.pop(event.story, None)
+        if event.commit:
+            self.chores_done.append(event)
+            self.verified_tip = event.commit
 
     def _note_landing(self, landing: e.Landing) -> None:
         self.verified_tip = landing.commit
@@ -163,9 +191,19 @@ class State:
             case e.Retry(story=story):
                 self.histories[story].requeue()
             case e.Skip(story=story):
-                self.histories[story].skipped = True
+                self.histories[story].skip()
+                self.chores.pop(story, None)
             case e.Accept(story=story):
                 self.histories[story].accept()
+            case e.Merged(story=story):
+                self.histories[story].commits.vouch()
+            case e.Revise(story=story):
+                self.histories[story].revise(request)
+                self.sources.add(request.source)
+            case e.Sync() | e.Undo():
+                history = self.histories[chores.id_of(request)]
+                history.queue_chore(request)
+                self.chores[chores.id_of(request)] = history
 
     def _reset(self) -> None:
         self.circuit = e.CircuitChanged(state=Circuit.CLOSED)

@@ -6,9 +6,10 @@ import time
 from datetime import UTC, datetime
 
 from ralph import files
+from ralph.landing.ledger import Ledger
 from ralph.prd.document import Document
 from ralph.prd.story import Story
-from ralph.store import config
+from ralph.store import chores, config
 from ralph.store.events import Circuit, Landing, Parked, ParkKind, RunStatus
 from ralph.store.history import StoryHistory
 from ralph.store.project import Project
@@ -23,14 +24,19 @@ from ralph.store.status_models import (
     StoryStatus,
     WorkerStatus,
 )
-from ralph.text import some
+from ralph.text import one_line, some
 
 _NO_HISTORY = StoryHistory()
 
 
 def story_state(story: Story, state: State, live: bool) -> StoryState:
     history = state.histories.get(story.id, _NO_HISTORY)
-    if story.done or (history.landed and state.ended is None):
+    commits = history.commits
+    if commits.missing:
+        return StoryState.SKIPPED if history.skipped else StoryState.MISSING
+    if commits.undone_by:
+        return StoryState.SKIPPED
+    if history.landed or (story.done and not history.revisions):
         return StoryState.DONE
     if live and story.id in state.active:
         return StoryState.RUNNING
@@ -42,9 +48,14 @@ def story_state(story: Story, state: State, live: bool) -> StoryState:
     return StoryState.PENDING
 
 
-def describe(project: Project, document: Document, state: State, *, live: bool) -> Status:
+def missing(document: Document, state: State) -> list[str]:
+    return [story.id for story in document.stories if story_state(story, state, live=False) == StoryState.MISSING]
+
+
+def describe(project: Project, document: Document, state: State, ledger: Ledger | None, *, live: bool) -> Status:
     now = time.time()
-    states = {story.id: story_state(story, state, live) for story in document.stories}
+    stories = [*chores.as_stories(state.chores, document.by_id), *document.stories]
+    states = {story.id: story_state(story, state, live) for story in stories}
     active = state.active if live else {}
     waiting = state.waiting if live else None
     status = _run_status(state, live, set(states.values()))
@@ -55,7 +66,7 @@ def describe(project: Project, document: Document, state: State, *, live: bool) 
         status=status,
         reason=_run_reason(state, status),
         pid=state.run.pid if state.run and live else None,
-        branch=state.run.branch if state.run else None,
+        branch=state.run.branch if state.run else ledger.tips.branch if ledger and ledger.places else None,
         loop_count=state.attempt_count,
         current_story=next(iter(active), None),
         stories_complete=sum(value == StoryState.DONE for value in states.values()),
@@ -75,7 +86,10 @@ def describe(project: Project, document: Document, state: State, *, live: bool) 
             WorkerStatus(worker=attempt.start.worker, story=name, phase=attempt.phase, since=iso(attempt.start.at))
             for name, attempt in active.items()
         ],
-        stories=[_story_status(story, state, states) for story in document.stories],
+        stories=[_story_status(story, state, states) for story in stories],
+        repository=str(project.root),
+        base=ledger.tips.bases[0][0].branch if ledger and ledger.tips.bases else None,
+        tips=ledger.tips.commits if ledger else [],
     )
 
 
@@ -102,6 +116,11 @@ def _why_unchecked(landing: Landing) -> str:
     return "unchecked: no check ran on it"
 
 
+def asking_what_became(project: Project) -> str:
+    """The command that lists the ways forward from a missing story."""
+    return f"ralph status {project.argument}"
+
+
 def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
@@ -111,6 +130,8 @@ def _run_status(state: State, live: bool, stories: set[StoryState]) -> RunStatus
         return _live_status(state) if live else RunStatus.CRASHED
     if stories == {StoryState.DONE} and not state.red:
         return RunStatus.COMPLETE
+    if StoryState.MISSING in stories:
+        return RunStatus.BLOCKED
     if not state.ended:
         return RunStatus.CREATED
     # A person may since have added a story, reset the breaker or queued the parked stories again.
@@ -145,7 +166,8 @@ def _run_reason(state: State, status: RunStatus) -> str:
 def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> StoryStatus:
     history = state.histories.get(story.id, _NO_HISTORY)
     done = states[story.id] == StoryState.DONE
-    landed = history.landed if done else None
+    commit = history.landed if done else None
+    landed = commit.landing if commit else None
     return StoryStatus(
         id=story.id,
         title=story.title,
@@ -154,7 +176,7 @@ def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> 
         reason=_story_reason(story, history, states),
         checked=landed.checked if landed else None,
         evidence=landed.grade if landed else None,
-        commit=landed.commit if landed else None,
+        commit=commit.last_seen if commit else None,
         work_ref=history.work.ref if history.work and not done else None,
         seconds=round(history.seconds, 1),
         cost_usd=history.spend.cost,
@@ -165,7 +187,12 @@ def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> 
 
 def _story_reason(story: Story, history: StoryHistory, states: dict[str, StoryState]) -> str | None:
     if states[story.id] == StoryState.DONE:
-        return (history.landed and "; ".join(caveats(history.landed))) or None
+        landing = history.landed and history.landed.landing
+        return (landing and "; ".join(caveats(landing))) or None
+    if gone := history.commits.missing:
+        return f"it landed as {gone[0].last_seen[:12]}, which git no longer shows"
+    if revert := history.commits.undone_by:
+        return f"taken out by {revert[:12]}"
     if history.parked:
         return history.parked.reason
     awaited = [name for name in story.depends_on if states[name] != StoryState.DONE]
@@ -173,13 +200,16 @@ def _story_reason(story: Story, history: StoryHistory, states: dict[str, StorySt
         return f"waits for {', '.join(awaited[:5])}"
     if history.tries and not history.landed:
         return history.tries[-1].reason
-    return None
+    return f"to revise: {one_line(history.revisions[0].text, 100)}" if history.revisions else None
 
 
 def _needs(project: Project, state: State, status: RunStatus, states: dict[str, StoryState]) -> list[Need]:
     needs = []
     if need := _run_need(project, state, status):
         needs.append(need)
+    if gone := [name for name, its_state in states.items() if its_state == StoryState.MISSING]:
+        what = f"{some(gone)} landed, but can no longer be found on the branch or in its base."
+        needs.append(Need(what=what, command=asking_what_became(project)))
     for name, its_state in states.items():
         if its_state in (StoryState.BLOCKED, StoryState.PARKED) and (parked := state.histories[name].parked):
             what = f"{name} is {its_state}: {parked.reason}"

@@ -17,6 +17,7 @@ class StoryState(StrEnum):
     BLOCKED = "blocked"  # the agent has a question
     PARKED = "parked"
     SKIPPED = "skipped"
+    MISSING = "missing"  # it landed, and git no longer shows it
 
 
 class StoryStatus(Model):
@@ -86,6 +87,10 @@ class Status(Model):
     needs_you: list[Need]
     workers: list[WorkerStatus]
     stories: list[StoryStatus]
+    repository: str = ""
+    base: str | None = None
+    tips: list[str] = []
+    """The commits of the branch and its base that this was worked out from. Release 0.1.0 wrote none of the three."""
 
     @property
     def stories_unchecked(self) -> int:
@@ -100,6 +105,7 @@ class Unreadable(Model):
     """What a list of projects says of one whose stories cannot be read."""
 
     project: str
+    repository: str
     status: RunStatus
     needs_you: list[Need]
     stories_complete: int = 0

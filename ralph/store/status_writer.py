@@ -31,6 +31,6 @@ class StatusWriter:
 
     def write(self, live: bool) -> None:
         self._changed = False
-        document = status.describe(self._project, self._backlog.document, self._state, live=live)
+        document = status.describe(self._project, self._backlog.document, self._state, self._backlog.ledger, live=live)
         with contextlib.suppress(OSError):  # it derives from the journal, whose writer reports a full disk
             status.save(self._project, document)

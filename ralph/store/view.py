@@ -1,47 +1,100 @@
 """Reading projects from outside their runs."""
 
 import contextlib
+import time
 from pathlib import Path
 
 from ralph import files
 from ralph.errors import RalphError
+from ralph.git.command import Git
+from ralph.git.refs import Refs
+from ralph.git.repository import Repository
+from ralph.landing.drift import Drift, drift_of
+from ralph.landing.ledger import Ledger
+from ralph.prd.document import Document
 from ralph.prd.story import Story
-from ralph.store import locks
-from ralph.store.backlog import trusted_prd
-from ralph.store.events import RunStatus
+from ralph.store import chores, config, flags, locks
+from ralph.store.events import Event, RunStatus
 from ralph.store.journal import Journal
-from ralph.store.project import Project, candidates
+from ralph.store.project import Project, candidates, remembered
 from ralph.store.state import State
 from ralph.store.status import describe, story_state
 from ralph.store.status_models import LIVE, VERSION, Glance, Need, Status, StoryState, Unreadable
+from ralph.store.trust import trusted_prd
+from ralph.store.truth import follow_git, forget_replaced
+
+_SECONDS_BETWEEN_LOOKS_AT_GIT = 2
 
 
 class View:
-    """A project as a reader sees it. Reads only, and only what has changed."""
+    """A project as a reader sees it: the journal and the PRD, as git bears them out. It writes nothing."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, branch: str | None = None) -> None:
+        """Without a `branch`, that of the last run counts."""
         self.project = project
-        self.state = State()
-        self._journal = Journal(project.journal)
-        self._catch_up()
+        self.git = Git(project.root)
+        self._chosen_branch = branch
+        self._drift: tuple[Ledger | None, Drift | None] = None, None
+        self._start_over()
         self._sources = self._signatures()
-        self.document = trusted_prd(project, self.state)
+        self.document = trusted_prd(project, self.state, live=self.live)
+        self._follow_git()
+
+    @property
+    def branch(self) -> str:
+        return self.ledger.tips.branch
+
+    @property
+    def stories(self) -> dict[str, Story]:
+        """With the chores that are still to be done."""
+        by_id = self.document.by_id
+        waiting = {chore.id: chore for chore in chores.as_stories(self.state.chores, by_id)}
+        return waiting | by_id if waiting else by_id
 
     def refresh(self) -> bool:
         was_live = self.live
-        changed = self._catch_up() or self.live != was_live
-        if (sources := self._signatures()) != self._sources:
+        has_news = self._catch_up()
+        sources = self._signatures()
+        has_moved = self.live != was_live or self._has_git_moved()
+        if not (has_news or has_moved or sources != self._sources):
+            return False
+        # A live run follows git itself, and says so in the journal.
+        must_follow = self.is_ahead or has_moved or (sources != self._sources and not self.live)
+        if self.is_ahead:
+            self._start_over()
+        if must_follow or sources != self._sources:
             self._sources = sources
             with contextlib.suppress(RalphError):  # someone is halfway through an edit; the last good reading stands
-                self.document = trusted_prd(self.project, self.state)
-            return True
-        return changed
+                self.document = trusted_prd(self.project, self.state, live=self.live)
+        if must_follow:
+            self._follow_git()
+        return True
 
     def status(self) -> Status:
-        return describe(self.project, self.document, self.state, live=self.live)
+        return describe(self.project, self.document, self.state, self.ledger, live=self.live)
 
     def state_of(self, story: Story) -> StoryState:
         return story_state(story, self.state, self.live)
+
+    def beginning(self) -> str | None:
+        """What to compare the branch with to see Ralph's work: the base, unless that has all of it."""
+        if self.ledger.base and not self.ledger.is_merged and self.ledger.places:
+            began = self.state.first_ready
+            if not began or self.git.is_ancestor(began.tip, self.ledger.base.commit):
+                return self.ledger.base.name
+        return self.state.first_ready.tip[:12] if self.state.first_ready else None
+
+    def drift(self) -> Drift | None:
+        if self._drift[0] is not self.ledger:
+            self._drift = self.ledger, drift_of(self.git, self.ledger)
+        return self._drift[1]
+
+    def _start_over(self) -> None:
+        self.state = State()
+        self.is_ahead = False
+        """Git shows something that the journal does not have yet."""
+        self._journal = Journal(self.project.journal)
+        self._catch_up()
 
     def _catch_up(self) -> bool:
         # The lock first: a run that ends meanwhile is then never taken for one that crashed.
@@ -52,8 +105,43 @@ class View:
             changed = True
         return changed
 
+    def _follow_git(self) -> None:
+        project, run = self.project, self.state.run
+        branch = self._chosen_branch or (run.branch if run else _first_branch(project, self.document))
+        self._looked_at = time.monotonic()
+        if not self.live:
+            forget_replaced(self.document, self.state, self._assume)
+        self.ledger = follow_git(project, branch, Refs(self.git), self.document, self.state, self._assume)
+        flags.align(self.document, self.state)
+
+    def _assume(self, event: Event) -> None:
+        self.is_ahead = True
+        self.state.apply(event.model_copy(update={"at": self.state.updated_at}))
+
+    def _has_git_moved(self) -> bool:
+        if self.live or time.monotonic() < self._looked_at + _SECONDS_BETWEEN_LOOKS_AT_GIT:
+            return False
+        self._looked_at = time.monotonic()
+        target = self.state.first_ready.target if self.state.first_ready else ""
+        with contextlib.suppress(RalphError):  # the repository may be gone
+            return Refs(self.git).tips(self.branch, target) != self.ledger.tips
+        return False
+
     def _signatures(self) -> object:
-        return files.signature(self.project.last_good) or files.signature(self.project.prd)
+        return (self.live and files.signature(self.project.last_good)) or files.signature(self.project.prd)
+
+
+def branch_for(project: Project, document: Document) -> str:
+    """Where no setting names one. A PRD alone cannot put Ralph on the default branch."""
+    own = f"ralph/{project.name}"
+    if document.branch in ("", own) or document.branch in Repository(Git(project.root)).default_branches():
+        return own
+    return document.branch
+
+
+def _first_branch(project: Project, document: Document) -> str:
+    given = config.gather(project.root, project.folder).get("branch")
+    return str(given.value) if given else branch_for(project, document)
 
 
 def masked_view(project: Project) -> View:
@@ -63,9 +151,7 @@ def masked_view(project: Project) -> View:
 
 
 def learn_secrets_of(project: Project) -> None:
-    # Imported here, because `ralph status` has no need of them.
-    from ralph.git.command import Git
-    from ralph.git.repository import Repository
+    # Imported here, because `ralph status` has no need of it.
     from ralph.secrets.sources import learn_secrets
 
     learn_secrets(Repository(Git(project.root)))
@@ -73,31 +159,34 @@ def learn_secrets_of(project: Project) -> None:
 
 def glance(project: Project) -> Glance:
     """For lists of many projects: status.json if it is up to date, and no failure for one bad PRD."""
-    if saved := _saved_status(project):
-        return saved
     try:
-        return View(project).status()
+        return _saved_status(project) or View(project).status()
     except RalphError as error:
         problem = Need(what=str(error).replace(f"{project.root}/", ""), command="")
         status = RunStatus.CREATED if project.prd.suffix == ".md" else RunStatus.ERROR
-        return Unreadable(project=project.name, status=status, needs_you=[problem])
+        return Unreadable(project=project.name, repository=str(project.root), status=status, needs_you=[problem])
 
 
 def everything(root: Path | None) -> list[Project]:
-    """This repository's projects, and every run that is live on this machine."""
-    here = candidates(root) if root else []
-    return list(dict.fromkeys([*here, *locks.projects_seen(root)]))
+    """This repository's projects, and all that have run on this machine."""
+    return list(dict.fromkeys([*(candidates(root) if root else []), *remembered()]))
+
+
+def is_of_interest(project: Project, status: Glance, root: Path | None) -> bool:
+    return project.root == root or status.status in LIVE or bool(status.needs_you)
 
 
 def _saved_status(project: Project) -> Status | None:
     """None if status.json is missing, damaged or out of date."""
     try:
         saved = Status.from_json(project.status.read_bytes())
-        written = project.status.stat().st_mtime_ns
-        current = all(path.stat().st_ctime_ns <= written for path in (project.prd, project.journal))
         live = locks.live_pid(project) is not None
+        written = project.status.stat().st_mtime_ns
+        is_current = live or all(path.stat().st_ctime_ns <= written for path in (project.prd, project.journal))
     except (OSError, ValueError):
         return None
-    if saved.version != VERSION or (saved.status in LIVE) != live:
+    if saved.version != VERSION or (saved.status in LIVE) != live or not is_current:
         return None
-    return saved if live or current else None
+    if not live and saved.tips != Refs(Git(project.root)).tips(saved.branch or "", saved.base or "").commits:
+        return None
+    return saved.model_copy(update={"repository": str(project.root)})

@@ -8,5 +8,5 @@ import apprise
 if __name__ == "__main__":
     event = json.load(sys.stdin)
     service = apprise.Apprise(event["url"])
-    sent = service.notify(event["message"], f"Ralph: {event['project']}", body_format=apprise.NotifyFormat.TEXT)
+    sent = service.notify(event["message"], event["title"], body_format=apprise.NotifyFormat.TEXT)
     sys.exit(0 if sent else 1)

@@ -45,6 +45,12 @@ class Console:
             case e.Landed() if landing := self._landings.pop(event.story, None):
                 how = "; ".join([*_grade(landing), *caveats(landing)])
                 self._print(f"✓ {event.story} landed as {landing.commit[:8]}, {how}", "green")
+            case e.ChoreEnded(commit=""):
+                self._print(f"✓ {event.story} has nothing left to do", "green")
+            case e.ChoreEnded():
+                self._print(f"✓ {event.story} landed as {event.commit[:8]}", "green")
+            case e.Located() if event.reverted_by:
+                self._print(f"{event.story} has a commit that {event.reverted_by[:8]} takes out.")
             case e.AttemptEnded() if event.outcome not in (Outcome.LANDED, Outcome.DEFERRED, Outcome.BLOCKED):
                 self._print(f"{'✗' if event.failed else '·'} {event.story} is not done: {event.reason}", "yellow")
             case e.Parked(kind=ParkKind.BLOCKED):  # the summary has the question
@@ -59,6 +65,8 @@ class Console:
                 self._wait_over.set()
                 if isinstance(event, e.Waiting) and event.until:
                     self._begin_wait(event.until, event.reason)
+                elif isinstance(event, e.Waiting) and event.reason:
+                    self._print(f"Waiting for an answer. `ralph status {self._name}` shows the question.", "yellow")
             case e.Request():
                 self._print(f"Asked to {one_line(_in_words(event))}")
 
@@ -107,6 +115,10 @@ def _in_words(request: e.Request) -> str:
             return f"hint {text}"
         case e.Hint(text=text, story=story):
             return f"hint {text} (for {story})"
-        case e.Retry(story=story) | e.Skip(story=story) | e.Accept(story=story):
+        case e.Revise(story=story, text=text):
+            return f"revise {story}: {text}"
+        case e.Merged(story=story):
+            return f"count {story} as merged"
+        case e.Retry(story=story) | e.Skip(story=story) | e.Accept(story=story) | e.Undo(story=story):
             return f"{verb} {story}"
     return verb

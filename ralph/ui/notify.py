@@ -56,6 +56,7 @@ class Notifier:
             "version": 1,
             "event": kind,
             "project": self._project.name,
+            "repository": str(self._project.root),
             "story": getattr(event, "story", None),
             "message": one_line(message),
             "timestamp": iso(event.at),
@@ -63,7 +64,8 @@ class Notifier:
         if self._settings.notify_desktop and sys.stdout.isatty():
             with contextlib.suppress(OSError):
                 print("\a", end="", flush=True)
-        for label, argv, secrets in self._channels(f"Ralph: {self._project.name}", one_line(message)):
+        title = one_line(f"Ralph: {self._project.name} in {self._project.root.name}")
+        for label, argv, secrets in self._channels(title, one_line(message)):
             self._senders.append(threading.Thread(target=self._deliver, args=(label, argv, {**payload, **secrets})))
             self._senders[-1].start()
 
@@ -73,7 +75,11 @@ class Notifier:
         elif self._settings.notify_desktop and shutil.which("osascript"):
             yield ("", ["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), title, message], {})
         for number, url in enumerate(self._settings.notify, 1):
-            yield (f"notify URL {number}", [sys.executable, "-P", "-m", "ralph.ui.apprise_sender"], {"url": url})
+            yield (
+                f"notify URL {number}",
+                [sys.executable, "-P", "-m", "ralph.ui.apprise_sender"],
+                {"url": url, "title": title},
+            )
         for number, command in enumerate(self._settings.notify_hooks, 1):
             yield f"notify hook {number}", ["sh", "-c", command], {}
 

@@ -2,15 +2,18 @@
 
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ralph.prd.source import staleness
 from ralph.proof.evidence import Grade
 from ralph.store.events import AttemptEnded, Landing, Outcome, RunStatus
 from ralph.store.project import Project
 from ralph.store.state import State
+from ralph.store.status import asking_what_became
 from ralph.store.status_models import Glance, Status, StoryState, StoryStatus
 from ralph.store.view import View
+from ralph.store.ways_forward import ways_forward
 from ralph.text import clock, count, duration, money, one_line, some
 from ralph.ui.terminal import echo, look, table
 
@@ -57,8 +60,31 @@ def linter_warnings(state: State) -> list[str]:
     return [f"`{command}` has never passed, so no story was held to it." for command in state.required.failing_linters]
 
 
+def chore_warnings(state: State) -> list[str]:
+    return [
+        f"{done.story} ({done.commit[:12]}) changed what judges, as {done.evidence.allowed_by} allowed: "
+        + some(done.evidence.doubts, 3, "; ")
+        for done in state.chores_done
+        if done.evidence.doubts
+    ]
+
+
+def drift_warnings(view: View) -> list[str]:
+    if not (drift := view.drift()):
+        return []
+    outlook = ""
+    if drift.conflicts is not None:
+        outlook = f", and conflicts with it in {some(drift.conflicts, 3)}" if drift.conflicts else ", with no conflict"
+    moved = f"{drift.base} has moved by {count(drift.commits, 'commit')} that {view.branch} lacks{outlook}."
+    return [f"{moved} `ralph sync {view.project.argument}` merges it in."]
+
+
 def label(project: Project, home: Path | None) -> str:
     return project.name if project.root == home else f"{project.root.name}/{project.name}"
+
+
+def _place(root: Path) -> str:
+    return str("~" / root.relative_to(Path.home()) if root.is_relative_to(Path.home()) else root)
 
 
 def print_status(view: View) -> None:
@@ -76,22 +102,35 @@ def print_status(view: View) -> None:
     waiting = view.state.waiting
     if status.waiting_until and waiting and waiting.until:
         echo(f"Waiting until {clock(waiting.until)} ({duration(waiting.until - time.time())}): {waiting.reason}")
-    elif status.status in (RunStatus.STOPPED, RunStatus.RUNNING) and status.reason:
+    elif status.status in (RunStatus.STOPPED, RunStatus.RUNNING, RunStatus.WAITING) and status.reason:
         echo(_sentence(status.reason))
+    for warning in (*drift_warnings(view), *staleness(view.project.prd, view.document)):
+        echo(warning, "yellow")
     echo()
     rows = [_story_row(story) for story in status.stories]
     colours = [look(story_word(story)).colour for story in status.stories]
     table(("ID", "STATE", "TRIES", "TIME", "COST", "STORY"), rows, colours)
-    _print_needs(status)
+    _print_needs(view, status)
 
 
 def print_overview(projects: Sequence[tuple[Project, Glance]], home: Path | None) -> None:
     rows = [
-        (label(project, home), look(status.status).text, fraction(status), cost_of(status), first_need(status))
+        [
+            project.name,
+            _place(project.root),
+            look(status.status).text,
+            fraction(status),
+            cost_of(status),
+            first_need(status),
+        ]
         for project, status in projects
     ]
     colours = [look(status.status).colour for _, status in projects]
-    table(("PROJECT", "STATE", "DONE", "COST", "NEEDS YOU"), rows, colours)
+    header = ["PROJECT", "REPOSITORY", "STATE", "DONE", "COST", "NEEDS YOU"]
+    if all(project.root == home for project, _ in projects):
+        for row in (header, *rows):
+            del row[1]
+    table(header, rows, colours)
 
 
 def print_summary(view: View) -> None:
@@ -104,24 +143,42 @@ def print_summary(view: View) -> None:
     echo(f"{status.project}: {word}, {tally(status)}. This run: {duration(seconds)}, cost {cost}.", colour, bold=True)
     if status.status in (RunStatus.STOPPED, RunStatus.BLOCKED) and status.reason and not state.red:
         echo(_sentence(status.reason))
-    if skipped := [story.id for story in status.stories if story.state == StoryState.SKIPPED]:
-        echo(f"Skipped: {some(skipped)}.")
-    _print_caveats([history.landed for history in state.histories.values() if history.landed])
+    left_out = [story.id for story in status.stories if story.state == StoryState.SKIPPED]
+    undone = [name for name in left_out if state.histories[name].commits.undone_by]
+    for how, names in {"Skipped": [name for name in left_out if name not in undone], "Taken out": undone}.items():
+        if names:
+            echo(f"{how}: {some(names)}.")
+    landed = (state.histories[story.id].landed for story in status.stories)
+    _print_caveats([commit.landing for commit in landed if commit and commit.landing])
     if status.status != RunStatus.ERROR:  # an error has a message of its own
-        _print_needs(status)
-    for warning in linter_warnings(state):
+        _print_needs(view, status)
+    for warning in (*linter_warnings(state), *chore_warnings(state)):
         echo(warning, "yellow")
     if state.ended and state.ended.moved_refs:
         echo("\nRefs that changed during the run, by you or by an agent:", "yellow")
         echo("\n".join(f"  {line}" for line in state.ended.moved_refs))
-    if any(history.landed for history in state.histories.values()) and state.first_ready and state.run:
-        branch = shlex.quote(state.run.branch)
-        echo(f"\nReview:  ralph report {view.project.argument}")
-        echo(f"         git log -p {state.first_ready.tip[:8]}..{branch}")
-        if state.first_ready.target != state.run.branch:
-            echo(f"Merge:   git merge {branch}")
+    if view.ledger.places:
+        echo()
+        echo("\n".join(next_steps(view)))
     if status.status == RunStatus.STOPPED:
         echo(f"Go on:   ralph start {view.project.argument}")
+
+
+def next_steps(view: View) -> Iterator[str]:
+    ledger, branch = view.ledger, shlex.quote(view.branch)
+    yield f"Review:  ralph report {view.project.argument}"
+    if ledger.is_merged and ledger.base:
+        yield f"Merged:  {ledger.base.name} has all of it"
+        return
+    if not ledger.tips.local:
+        return
+    if beginning := view.beginning():
+        yield f"         git log -p {shlex.quote(beginning)}..{branch}"
+    drift = view.drift()
+    yield from (f"Sync:    {warning}" for warning in drift_warnings(view))
+    is_its_own_base = view.state.first_ready and view.state.first_ready.target == view.branch
+    if not (is_its_own_base or (drift and drift.conflicts)):
+        yield f"Merge:   git merge {branch}"
 
 
 def _print_caveats(landings: list[Landing]) -> None:
@@ -141,7 +198,7 @@ def _print_caveats(landings: list[Landing]) -> None:
 
 def _story_row(story: StoryStatus) -> list[str]:
     title = story.title
-    if story.state in (StoryState.PENDING, StoryState.DONE) and story.reason:
+    if story.state not in (StoryState.PARKED, StoryState.BLOCKED, StoryState.RUNNING) and story.reason:
         title += f" ({story.reason})"
     effort = ["", "", ""]
     if story.attempts:
@@ -153,7 +210,7 @@ def _sentence(reason: str) -> str:
     return f"{reason[0].upper()}{reason[1:]}."
 
 
-def _print_needs(status: Status) -> None:
+def _print_needs(view: View, status: Status) -> None:
     refs = {story.id: story.work_ref for story in status.stories}
     if status.needs_you:
         echo("\nNeeds you:", "yellow", bold=True)
@@ -161,4 +218,8 @@ def _print_needs(status: Status) -> None:
         echo(f"  {need.what}")
         if need.story and refs[need.story]:
             echo(f"    Its work is on {refs[need.story]}")
-        echo(f"    {need.command}", "cyan")
+        if need.command != asking_what_became(view.project):
+            echo(f"    {need.command}", "cyan")
+            continue
+        for way, command in ways_forward(view).items():
+            echo(f"    {way + ':':24}{command}", "cyan")

@@ -27,6 +27,7 @@ LOOKS = {
     "paused": ("‖", "yellow"),
     "blocked": ("!", "yellow"),
     "parked": ("✗", "red"),
+    "missing": ("✗", "red"),
     "halted": ("✗", "red"),
     "error": ("✗", "red"),
     "crashed": ("✗", "red"),

@@ -93,7 +93,7 @@ def test_a_signing_key_that_is_missing_is_found_before_any_call(world):
 )
 def test_commit_messages_pass_commitlints_conventional_preset(title, summary):
     need((WEB_TOOLS / ".bin/commitlint").exists(), "commitlint")
-    message = commit_message(Story("US-001", title), "feat: [{id}] {title}", summary)
+    message = commit_message(Story("US-001", title), "feat: [{id}] {title}", summary, "0123456789-01234567")
     command = [WEB_TOOLS / ".bin/commitlint", "--extends", "@commitlint/config-conventional"]
     done = subprocess.run(command, cwd=WEB_TOOLS.parent, input=message, text=True, capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr

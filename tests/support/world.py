@@ -89,7 +89,8 @@ def package(scripts=None, **fields):
 def as_0_1_0_had_it(status):
     """Without the keys that are newer."""
     stories = [{key: value for key, value in entry.items() if key != "evidence"} for entry in status["stories"]]
-    return status | {"stories": stories}
+    older = {key: value for key, value in status.items() if key not in ("repository", "base", "tips")}
+    return older | {"stories": stories}
 
 
 def need(present, what):

@@ -85,7 +85,9 @@ def test_a_notification_arrives_at_a_local_server_and_its_secret_is_kept(world):
         output = world.project().start(env={"RALPH_NOTIFY": json.dumps(urls)})
         server.shutdown()
 
-    assert [(note["title"], note["message"]) for note in received] == [("Ralph: p", "Every story is done.")] * 2
+    assert [(note["title"], note["message"]) for note in received] == [
+        ("Ralph: p in my repo", "Every story is done.")
+    ] * 2
     assert "notify URL 2 failed" in output
     assert "s3cret" not in output
     assert not [path for path in world.folder.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]

@@ -1,4 +1,4 @@
-"""Every project of this repository, and every run that is live on this machine."""
+"""Every project of this repository, and those elsewhere on this machine that are live or need their owner."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ralph.errors import RalphError
 from ralph.store import locks
 from ralph.store.project import Project, root_above
 from ralph.store.status_models import LIVE, Glance
-from ralph.store.view import View, everything, glance
+from ralph.store.view import View, everything, glance, is_of_interest
 from ralph.text import count, printable
 from ralph.ui.dashboard import panels
 from ralph.ui.dashboard.listing import Listing
@@ -31,6 +31,8 @@ class Overview(Listing):
         self._projects: dict[str, Project] = {}
         self._statuses: dict[str, Glance] = {}
         self._seen: dict[str, tuple[object, ...]] = {}
+        self._listed: set[str] = set()
+        """A run that ends stays listed, since how it ended is the news."""
         self._polls = 0
         self._header = Panel(id="header")
         self.table = Table(self._cells)
@@ -44,8 +46,8 @@ class Overview(Listing):
     def poll(self) -> None:
         searching = self._polls % POLLS_PER_SEARCH == 0
         self._polls += 1
-        changed = False
-        if searching:  # a run that ends stays listed, since how it ended is the news
+        changed = self._polls == 1
+        if searching:
             self._projects |= {project.key: project for project in everything(self._root)}
         for key, project in self._projects.items():
             saved = files.signature(project.status)
@@ -54,12 +56,14 @@ class Overview(Listing):
                 if seen != self._seen.get(key):
                     self._seen[key] = seen
                     self._statuses[key] = glance(project).model_copy(update={"stories": []})  # to save memory
+                    if is_of_interest(project, self._statuses[key], self._root):
+                        self._listed.add(key)
                     changed = True
         if changed:
             self.redraw()
 
     def redraw(self) -> None:
-        statuses = self._statuses
+        statuses = {key: status for key, status in self._statuses.items() if key in self._listed}
         running = sum(status.status in LIVE for status in statuses.values())
         needing = sum(bool(status.needs_you) for status in statuses.values())
         title = Text.assemble(("Ralph", "bold"), f"  {count(len(statuses), 'project')}, {running} live")
@@ -69,7 +73,7 @@ class Overview(Listing):
         if not statuses:
             title.append("\nCreate one with `ralph new NAME`.")
         self._header.show(title)
-        names = {key: label(project, self._root) for key, project in self._projects.items()}
+        names = {key: label(project, self._root) for key, project in self._projects.items() if key in statuses}
         columns = [
             Column("PROJECT", min(max([7, *map(len, names.values())]), max(10, self.size.width // 4))),
             Column("STATE", 10),

@@ -11,13 +11,19 @@ from ralph.store.status_models import Status, StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import clock, duration, money, one_line
 from ralph.ui.dashboard.widgets import literal
-from ralph.ui.summary import cost_of, fraction, grades, how_it_ended, story_word
+from ralph.ui.summary import cost_of, drift_warnings, fraction, grades, how_it_ended, next_steps, story_word
 from ralph.ui.terminal import look
 
 STAMPED_WIDTH = 50
 """A wider panel has room for the time of each line."""
 _STAMP_LENGTH = len("12:00:00 ")
-_KEYS = {"hint": "h answers", "accept": "a accepts, r retries", "retry": "r retries, h hints", "resume": "p resumes"}
+_KEYS = {
+    "hint": "h answers",
+    "accept": "a accepts, r retries",
+    "retry": "r retries, h hints",
+    "resume": "p resumes",
+    "status": "r builds one again, a says that it was merged",
+}
 
 
 def state_text(state: str) -> Text:
@@ -44,6 +50,8 @@ def header(view: View, status: Status, width: int) -> Text:
         lines.append(literal(countdown, "bold yellow"))
     elif view.live and view.state.stop:
         lines.append(Text("■ Stopping after the calls in flight", "yellow"))
+    elif not view.live:
+        lines += [literal(warning, "yellow") for warning in drift_warnings(view)]
     return Text("\n").join(lines)
 
 
@@ -90,7 +98,7 @@ def story_cells(view: View, story: StoryStatus) -> list[Text]:
     if view.live and story.id in view.state.active:
         seconds += time.time() - view.state.active[story.id].start.at
     title = literal(story.title)
-    if story.reason and story.state in (StoryState.PENDING, StoryState.DONE):
+    if story.reason and story.state in (StoryState.PENDING, StoryState.DONE, StoryState.SKIPPED):
         title += literal(f"  {one_line(story.reason)}", "dim")
     tried = bool(story.attempts)
     return [
@@ -128,7 +136,7 @@ def _worker(view: View, attempt: AttemptHistory, width: int, height: int) -> lis
 def _idle(view: View, status: Status, width: int) -> list[Text]:
     state = view.state
     if not state.run:
-        return [Text("Not started. Run:"), literal(f"ralph start {view.project.argument}", "bold")]
+        return [Text("Not started. Press g, or run:"), literal(f"ralph start {view.project.argument}", "bold")]
     past = [(notice.at, notice.text, "") for notice in state.notices]
     ends = (attempt.end for history in state.histories.values() for attempt in history.attempts[-3:] if attempt.end)
     past += [(end.at, f"{end.story} {how_it_ended(end)}", "" if end.reason else "green") for end in ends]
@@ -139,8 +147,7 @@ def _idle(view: View, status: Status, width: int) -> list[Text]:
     if view.live and not state.ready:
         lines += [Text("▶ preflight", "cyan"), *_log_lines(view, logs.PREFLIGHT, width, 3)]
     elif status.status == RunStatus.COMPLETE:
-        lines += [literal(f"Review: ralph report {view.project.argument}", "bold")]
-        lines += [literal(f"Merge:  git merge {status.branch}", "bold")]
+        lines += [literal(step, "bold") for step in next_steps(view) if not step.startswith((" ", "Sync"))]
     elif not view.live and status.reason:
         lines += [literal(f"Ended: {one_line(status.reason)}", "bold")]
     return lines

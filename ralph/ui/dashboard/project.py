@@ -1,7 +1,9 @@
 """One project: progress, what needs a person, the stories and the workers."""
 
+import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,10 +12,11 @@ from textual.containers import Container
 from textual.widgets import Footer
 
 from ralph import files
-from ralph.errors import RalphError
+from ralph.errors import Exit, RalphError
 from ralph.logs import READABLE
+from ralph.store import chores, steering
 from ralph.store import events as e
-from ralph.store import steering
+from ralph.store.additions import add_story
 from ralph.store.status_models import StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.text import printable
@@ -36,6 +39,11 @@ class ProjectScreen(Listing):
         Binding("r", "retry", "Retry"),
         Binding("x", "skip", "Skip"),
         Binding("a", "accept", "Accept"),
+        Binding("g", "start", "Start"),
+        Binding("v", "revise", "Revise", show=False),
+        Binding("u", "undo", "Undo", show=False),
+        Binding("n", "add", "Add", show=False),
+        Binding("m", "sync", "Sync", show=False),
         Binding("l", "log", "Log", show=False),
         Binding("s", "stop(False)", "Stop"),
         Binding("S", "stop(True)", "Stop now", show=False),
@@ -46,6 +54,7 @@ class ProjectScreen(Listing):
         super().__init__()
         self._view = view
         self._pulse: object = None
+        self._launched: tuple[subprocess.Popen[bytes], Path] | None = None
         self._read_status()
         self.table = Table(lambda name: panels.story_cells(view, self._stories[name]))
         self._header = Panel(id="header")
@@ -66,6 +75,7 @@ class ProjectScreen(Listing):
 
     def poll(self) -> None:
         view = self._view
+        self._tell_of_a_failed_launch()
         changed = view.refresh()
         pulse = self._take_pulse()
         if changed:
@@ -124,7 +134,7 @@ class ProjectScreen(Listing):
         self._show_selected()
 
     def _show_selected(self) -> None:
-        story = self._view.document.by_id.get(self.table.selected or "")
+        story = self._view.stories.get(self.table.selected or "")
         roomy = self.has_class("-wide") and self.size.height >= PREVIEW_HEIGHT
         self._selected.show(Text("\n").join(story_facts(self._view, story) if story and roomy else ()))
 
@@ -149,12 +159,27 @@ class ProjectScreen(Listing):
         question = f"Hint for {story or 'every story'}"
         if story and self._stories[story].reason:
             question += f"\n{self._stories[story].reason}"
+        self._ask(question, lambda text: self._send(e.Hint(text=text, story=story)))
 
-        def answered(text: str | None) -> None:
-            if text:
-                self._send(e.Hint(text=text, story=story))
+    def action_revise(self) -> None:
+        if story := self.table.selected:
+            self._ask(f"What should change in {story}?", lambda text: self._send(e.Revise(story=story, text=text)))
 
-        self.app.push_screen(Prompt(question), answered)
+    def action_add(self) -> None:
+        self._ask("A new story", lambda text: self._do(lambda: f"Added {add_story(self._view, text)}."))
+
+    def action_undo(self) -> None:
+        if story := self.table.selected:
+            self._confirm(f"Take {story} out, with a commit that reverts it?", e.Undo(story=story))
+
+    def action_sync(self) -> None:
+        self._confirm("Merge the base into the branch? An agent is called if that conflicts or breaks.", e.Sync())
+
+    def action_start(self) -> None:
+        if self._view.live:
+            self.notify("It is running already.")
+        else:
+            self._launch("start", "--as-before", "--wait")
 
     def action_retry(self) -> None:
         story = self.table.selected
@@ -170,7 +195,11 @@ class ProjectScreen(Listing):
             self._send(e.Skip(story=self.table.selected))
 
     def action_accept(self) -> None:
-        if story := self.table.selected:
+        if not (story := self.table.selected):
+            return
+        if self._stories[story].state == StoryState.MISSING:
+            self._confirm(f"Count {story} as done, because it was merged?", e.Merged(story=story))
+        else:
             self._confirm(f"Land the work on {story} as it is, if the checks pass?", e.Accept(story=story))
 
     def action_stop(self, now: bool) -> None:
@@ -180,6 +209,13 @@ class ProjectScreen(Listing):
     def action_reset(self) -> None:
         self._confirm("Drop the calls in flight, close the breaker and queue parked stories again?", e.Reset())
 
+    def _ask(self, question: str, then: Callable[[str], None]) -> None:
+        def answered(text: str | None) -> None:
+            if text:
+                then(text)
+
+        self.app.push_screen(Prompt(question), answered)
+
     def _confirm(self, question: str, request: e.Request) -> None:
         def answered(yes: bool | None) -> None:
             if yes:
@@ -188,16 +224,37 @@ class ProjectScreen(Listing):
         self.app.push_screen(Confirm(question), answered)
 
     def _send(self, request: e.Request) -> None:
-        project = self._view.project
-        try:
-            request = request.model_copy(update={"at": time.time()})
-            self.notify(printable(steering.send(self._view, request)), markup=False)
+        def send() -> str:
+            answer = steering.send(self._view, request.model_copy(update={"at": time.time()}))
             if isinstance(request, e.Accept) and not self._view.live:
-                launcher.detach(project, ["accept", str(project.prd), "--", request.story])
+                self._launch("accept", "--", request.story)
+            elif isinstance(request, e.Sync | e.Undo) and not self._view.live:
+                self._launch("start", "--as-before", f"--only={chores.id_of(request)}")
+            return answer
+
+        self._do(send)
+
+    def _do(self, action: Callable[[], str]) -> None:
+        try:
+            self.notify(printable(action()), markup=False)
         except (RalphError, OSError) as error:
             self.notify(printable(str(error)), severity="error", markup=False)
+        self._view.refresh()
         self._read_status()
         self.redraw()
+
+    def _launch(self, command: str, *arguments: str) -> None:
+        """In the background, so that it outlives the dashboard."""
+        project = self._view.project
+        self._launched = launcher.detach(project, [command, str(project.prd), *arguments])
+
+    def _tell_of_a_failed_launch(self) -> None:
+        if not self._launched or (code := self._launched[0].poll()) is None:
+            return
+        if code not in (Exit.OK, Exit.STORIES_LEFT):
+            said = self._launched[1].read_text(errors="replace").strip()[-600:]
+            self.notify(printable(said), severity="error", markup=False, timeout=30)
+        self._launched = None
 
     def _read_status(self) -> None:
         self._status = self._view.status()

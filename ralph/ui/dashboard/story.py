@@ -14,6 +14,7 @@ from ralph.git.command import Git
 from ralph.prd.story import Story
 from ralph.proof.evidence import listed
 from ralph.store.events import Outcome
+from ralph.store.flags import with_note
 from ralph.store.history import AttemptHistory, StoryHistory
 from ralph.store.view import View
 from ralph.text import clock, duration, money, printable, some
@@ -39,12 +40,14 @@ class StoryScreen(Screen[str]):
         Binding("r", "dismiss('retry')", "Retry"),
         Binding("x", "dismiss('skip')", "Skip"),
         Binding("a", "dismiss('accept')", "Accept"),
+        Binding("v", "dismiss('revise')", "Revise"),
+        Binding("u", "dismiss('undo')", "Undo"),
     ]
 
     def __init__(self, view: View, story: str) -> None:
         super().__init__()
         self._view = view
-        self._story = view.document.by_id[story]
+        self._story = view.stories[story]
         self._facts = Panel()
         self._diff = Panel()
         self._shown: object = None
@@ -69,14 +72,15 @@ class StoryScreen(Screen[str]):
     def _update(self) -> None:
         history = self._view.state.histories[self._story.id]
         self._facts.show(Text("\n").join(story_facts(self._view, self._story)))
-        if (history.landed, history.work) != self._shown:
-            self._shown = history.landed, history.work
+        shown = history.landed and history.landed.last_seen, history.work
+        if shown != self._shown:
+            self._shown = shown
             self._diff.show(self._coloured_diff(history))
 
     def _coloured_diff(self, history: StoryHistory) -> Text:
         if history.landed:
-            title = history.landed.commit[:12]
-            revisions = [history.landed.commit]
+            title = history.landed.last_seen[:12]
+            revisions = [history.landed.last_seen]
         elif history.work:
             title = f"the work so far, on {history.work.ref}"
             revisions = [history.work.base, history.work.ref]
@@ -136,23 +140,24 @@ class LogScreen(Screen[None]):
 
 def story_facts(view: View, story: Story) -> Iterator[Text]:
     history = view.state.histories[story.id]
-    landed = history.landed
-    state = landed.grade if landed else view.state_of(story)
+    landing = history.landed and history.landed.landing
+    state = landing.grade if landing else view.state_of(story)
     yield Text.assemble(state_text(state), "  ", literal(f"{story.id} {story.title}", "bold"))
     if history.parked:
         yield literal(history.parked.reason, "bold yellow")
     sections: Facts = {"Description": [story.description], "Criteria": story.criteria}
-    if landed:
-        sections = concerns(landed, history) | sections | account(story, landed, history)
+    if history.landed:
+        sections = concerns(history) | sections | account(story, history)
     else:
         last = history.last
         sections["Check output and feedback"] = [last.feedback if last and last.outcome != Outcome.BLOCKED else ""]
+        sections["To revise"] = [revision.text for revision in history.revisions]
         sections["Left out"] = listed(history.left_out)
     sections |= {
         "Depends on": [some(story.depends_on, 20)],
         f"Attempts (cost {money(history.spend.cost)})": list(map(_attempt_line, history.attempts[-20:])),
         "Hints": history.hints,
-        "Notes": [landed.notes if landed else story.notes],
+        "Notes": [with_note(story, landing.note) if landing and view.live else story.notes],
     }
     sections["Criteria"] = [f"• {line}" for line in story.criteria]
     for title, lines in present(sections).items():

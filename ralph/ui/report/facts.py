@@ -12,10 +12,11 @@ from ralph.store.events import RunStatus
 from ralph.store.history import StoryHistory
 from ralph.store.state import State
 from ralph.store.status_models import StoryState, StoryStatus
+from ralph.store.story_commits import StoryCommit
 from ralph.store.view import View
 from ralph.text import count, duration, money, some
 from ralph.ui.evidence import Facts, account, concerns, present
-from ralph.ui.summary import cost_of, linter_warnings, story_word, tally
+from ralph.ui.summary import chore_warnings, cost_of, drift_warnings, linter_warnings, story_word, tally
 
 
 class Section(StrEnum):
@@ -26,6 +27,7 @@ class Section(StrEnum):
     WORTH_A_LOOK = "Landed, and worth a look"
     CHECKED = "Landed and checked, with no test that proves it"
     PROVEN = "Landed and proven"
+    FOUND = "Landed by a run whose journal is elsewhere"
     MARKED_DONE = "Marked done, not by Ralph"
     NOT_DONE = "Not done"
 
@@ -67,17 +69,18 @@ class Report:
 def gather(view: View) -> Report:
     status = view.status()
     state = view.state
-    diffstats = _diffstats(Git(view.project.root), [story.commit for story in status.stories if story.commit])
+    landed = [commit.last_seen for history in state.histories.values() for commit in history.commits.present]
+    diffstats = _diffstats(view.git, landed)
     commands = {need.story: need.command for need in status.needs_you}
     taken = pictures_by_attempt(view.project.logs)
     sections: dict[Section, list[Line]] = {section: [] for section in Section}
     for story in status.stories:
         history = state.histories[story.id]
         if story.commit and history.landed:
-            evidence = concerns(history.landed, history)
-            section = _section(history.landed.grade, has_concerns=bool(evidence))
-            evidence |= account(view.document.by_id[story.id], history.landed, history)
-            evidence["Commit"] = [f"{story.commit[:12]} ({diffstats.get(story.commit, 'no longer in the repository')})"]
+            evidence = concerns(history)
+            section = _section(story.evidence, has_concerns=bool(evidence))
+            evidence |= account(view.document.by_id[story.id], history)
+            evidence["Commit"] = list(dict.fromkeys(_cited(commit, diffstats) for commit in history.commits.present))
         elif story.state == StoryState.DONE:
             section = Section.MARKED_DONE
             evidence = {}
@@ -97,7 +100,7 @@ def gather(view: View) -> Report:
     seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
     where = f" on {status.branch}" if status.branch else ""
     warnings = [f"{need.what.rstrip('.')}. Next: {need.command}" for need in status.needs_you if not need.story]
-    warnings += linter_warnings(state)
+    warnings += [*linter_warnings(state), *chore_warnings(state), *drift_warnings(view)]
     if state.ended:
         warnings += state.ended.moved_refs
     return Report(
@@ -124,7 +127,14 @@ def _line(story: StoryStatus, history: StoryHistory, evidence: Facts, pictures: 
     )
 
 
-def _section(grade: Grade, has_concerns: bool) -> Section:
+def _cited(commit: StoryCommit, diffstats: dict[str, str]) -> str:
+    about = diffstats.get(commit.last_seen, "no longer in the repository")
+    return f"{commit.last_seen[:12]} ({'merged, on your word' if commit.is_vouched_for else about})"
+
+
+def _section(grade: Grade | None, has_concerns: bool) -> Section:
+    if not grade:
+        return Section.FOUND
     if grade == Grade.UNCHECKED:
         return Section.UNCHECKED
     if has_concerns:

@@ -1,0 +1,68 @@
+"""sync, undo, revise and add."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ralph.cli import arguments
+from ralph.cli.steering import send
+from ralph.errors import Exit
+
+if TYPE_CHECKING:
+    from ralph.store.view import View
+
+_TAKES_TEXT = {"ignore_unknown_options": True}
+_allow_red = click.option("--allow-red", is_flag=True, help="Go ahead although the branch fails its checks.")
+
+
+@click.command()
+@arguments.optional_name
+@_allow_red
+def sync(name: str | None, allow_red: bool) -> int:
+    """Merge the base into the branch. An agent resolves what conflicts or breaks."""
+    return _do_chores(send(name, "Sync"), allow_red)
+
+
+@click.command()
+@arguments.name
+@click.argument("story")
+@_allow_red
+def undo(name: str, story: str, allow_red: bool) -> int:
+    """Take a landed story out with a new commit, and leave it out."""
+    return _do_chores(send(name, "Undo", story=story), allow_red)
+
+
+@click.command(context_settings=_TAKES_TEXT)
+@arguments.name
+@click.argument("story")
+@click.argument("text", nargs=-1, required=True)
+def revise(name: str, story: str, text: tuple[str, ...]) -> None:
+    """Queue a change to a landed story."""
+    send(name, "Revise", story=story, text=" ".join(text))
+
+
+@click.command(context_settings=_TAKES_TEXT)
+@arguments.name
+@click.argument("text", nargs=-1, required=True)
+def add(name: str, text: tuple[str, ...]) -> None:
+    """Append a story to the PRD, with no agent."""
+    from ralph.store.additions import add_story
+    from ralph.store.project import find
+    from ralph.store.view import View
+    from ralph.ui.terminal import echo
+
+    view = View(find(name))
+    project = view.project
+    story = add_story(view, " ".join(text))
+    then = "The run takes it up." if view.live else f"Go on with `ralph start {project.argument}`."
+    echo(f"Added {story} to {project.shown(project.prd)}. {then}")
+
+
+def _do_chores(view: "View", allow_red: bool) -> int:
+    """A live run does them itself."""
+    from ralph.cli import running
+
+    if view.live:
+        return Exit.OK
+    due = [name for name, history in view.state.chores.items() if not history.parked]
+    return running.only(view, due, {"allow_red": True} if allow_red else {})
