@@ -1,7 +1,8 @@
 """Carrying out `start`: here, in tmux or in the background."""
 
+import contextlib
 import signal
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,7 +11,7 @@ from ralph.commands.dry_run import preview
 from ralph.errors import Exit, RalphError
 from ralph.run.lifecycle import run_project
 from ralph.run.limits import Interrupts
-from ralph.run.plan import Plan, flags_as_before, make_plan
+from ralph.run.plan import Plan, flags_as_before, make_plan, plan_as_before
 from ralph.store import steering
 from ralph.store.events import Merged, Notice, Reset, Retry, RunStatus
 from ralph.store.project import Project
@@ -51,13 +52,15 @@ def _plan(project: Project, flags: dict[str, Any]) -> Plan:
 
 def only(view: View, stories: Collection[str], flags: dict[str, Any], *, calls_agents: bool = True) -> int:
     """Runs these stories or chores here, as the last run would have. Returns 0 if they are then done."""
-    plan = make_plan(view.project, flags_as_before(view) | flags, calls_agents=calls_agents)
-    plan.only = stories
-    plan.require_startable()
-    code = here([plan])
+    code = one(plan_as_before(view, stories, flags, calls_agents=calls_agents))
     view.refresh()
     is_left = any(view.state_of(story) != StoryState.DONE for story in map(view.stories.get, stories) if story)
     return (code or Exit.STORIES_LEFT) if is_left else Exit.OK
+
+
+def one(plan: Plan) -> int:
+    plan.require_startable()
+    return here([plan])
 
 
 def settle_missing(project: Project, rebuild: bool) -> None:
@@ -92,27 +95,39 @@ def dry_run(project: Project, flags: dict[str, Any]) -> None:
 
 def here(plans: Sequence[Plan]) -> int:
     interrupts = Interrupts()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda number, _: setattr(interrupts, "number", number))
 
     def run(plan: Plan) -> int:
         console = Console(plan.project.name, labelled=len(plans) > 1, parallel=plan.settings.jobs > 1)
         notifier = Notifier(plan.project, plan.settings, lambda text: console.hear(Notice(text=text)))
         try:
-            halt = run_project(plan, [console.hear, notifier.hear], console.show, interrupts)
+            halt, document = run_project(plan, [console.hear, notifier.hear], console.show, interrupts)
             if halt.status == RunStatus.ERROR:
                 echo(halt.reason, "red", err=True)
             if halt.exit_code != Exit.BAD_INPUT:
-                print_summary(View(plan.project))
+                print_summary(View(plan.project, document=document))
         finally:
             notifier.close()
         return halt.exit_code
 
-    if len(plans) == 1:
-        return run(plans[0])
-    with ThreadPoolExecutor(len(plans)) as pool:
-        return max(pool.map(run, plans))
+    with _noting_signals(interrupts):
+        if len(plans) == 1:
+            return run(plans[0])
+        with ThreadPoolExecutor(len(plans)) as pool:
+            return max(pool.map(run, plans))
+
+
+@contextlib.contextmanager
+def _noting_signals(interrupts: Interrupts) -> Iterator[None]:
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    for number, handler in before.items():
+        if handler != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, _: setattr(interrupts, "number", number))
+    try:
+        yield
+    finally:
+        if not interrupts.number:  # or a second Ctrl-C would cut the way out short
+            for number, handler in before.items():
+                signal.signal(number, handler)
 
 
 def in_background(plans: Sequence[Plan], flags: dict[str, Any]) -> int:

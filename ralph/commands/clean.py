@@ -1,14 +1,16 @@
 """`ralph clean`: freeing the disk space of runs that are over."""
 
 import shutil
+from collections.abc import Iterator
 
 from ralph.build.agent_worktree import AgentWorktree
 from ralph.git.command import Git
 from ralph.git.repository import Repository
+from ralph.git.worktree import remove_unused
 from ralph.run.pool import worktrees_of
 from ralph.store import locks
 from ralph.store.event_store import EventStore
-from ralph.store.project import Project
+from ralph.store.project import Project, ever_run, remembered, worktrees_home
 from ralph.text import count
 
 
@@ -31,3 +33,17 @@ def clean(project: Project) -> str:
     kept = len(worktrees) - len(spare)
     unsaved = f" Kept {kept} with unsaved work, which `ralph start {project.argument}` picks up." if kept else ""
     return f"{project.name}: removed {count(len(spare), 'worktree')}.{unsaved}"
+
+
+def clean_deleted() -> Iterator[str]:
+    """For the projects of this machine whose PRD is gone, perhaps with its repository."""
+    still_there = {project.key for project in remembered()}
+    for project in ever_run():
+        if project.key in still_there or locks.live_pid(project):
+            continue
+        folders = sorted(worktrees_home().glob(f"{project.key}-*"))
+        kept = [folder for folder in folders if not remove_unused(folder)]
+        if removed := len(folders) - len(kept):
+            yield f"{project.prd} is gone: removed {count(removed, 'worktree')}."
+        for folder in kept:
+            yield f"{project.prd} is gone, but a run has left files in {folder}. Delete that when you have looked."

@@ -44,7 +44,7 @@ class Worktree:
         """`git`, `common_dir` and `config` are the repository's. The wall is the one around this worktree."""
         self.path = path
         self.git_dir = common_dir / "worktrees" / path.name
-        self.cache = path.parent / ".caches" / path.name
+        self.cache = _cache_of(path)
         """For the build caches of tools that keep them right. It outlasts a checkout."""
         self.wall = wall.granting(Access.WRITE, [path, self.cache]) if wall else None
         own = replace(git.pinned(path, self.git_dir), config={**git.config, **_CONFIG})
@@ -249,6 +249,23 @@ class Worktree:
         with exclusively(self.path.parent / ".lock"):  # git stumbles over another worktree that is half made
             self.remove()
             self._repository("worktree", "add", "--force", "--detach", "--no-checkout", str(self.path), commit)
+
+
+def remove_unused(path: Path) -> bool:
+    """For a worktree whose repository may be gone. False, with nothing removed, if it has any file."""
+    pointer = path / ".git"
+    if not pointer.is_file() or any(each != pointer for each in path.iterdir()):
+        return False
+    git_dir = _read_pointer(pointer)
+    if git_dir.parts[-2:] == ("worktrees", path.name):
+        delete(git_dir)
+    delete(path)
+    delete(_cache_of(path))
+    return True
+
+
+def _cache_of(worktree: Path) -> Path:
+    return worktree.parent / ".caches" / worktree.name
 
 
 def _read_pointer(file: Path) -> Path:

@@ -5,6 +5,7 @@ import asyncio
 from ralph.checks.results import Result
 from ralph.git.log import existing
 from ralph.git.patch import Patch, changes, make_merge, make_patch, unresolved
+from ralph.git.refs import Tip
 from ralph.landing.marks import marks_in
 from ralph.landing.message import merge_message, undo_message
 from ralph.landing.replay import ChoreSpec, Replayed, replay
@@ -39,8 +40,8 @@ class Chores:
     async def candidate(self, attempt: Attempt, tip: str) -> Candidate | None:
         """None if git shows it as done already."""
         history = attempt.history
-        base = self._backlog.follow_git().base
-        merges = "" if isinstance(history.chore, e.Undo) or not base else base.commit
+        base = self._to_merge(history.chore)
+        merges = base.commit if base else ""
         if not self._to_undo(attempt) and (not merges or self._git.is_ancestor(merges, tip)):
             return None
         begun, work = history.chore_begun, history.work
@@ -94,6 +95,12 @@ class Chores:
         subject = attempt.story.title.removeprefix("Take out ")
         message = undo_message(subject, summary, [commit.change for commit in self._to_undo(attempt)])
         return make_patch(self._git, work.tree, work.base, message, signed=signed).commit
+
+    def _to_merge(self, chore: e.Sync | e.Undo | None) -> Tip | None:
+        ledger = self._backlog.follow_git()
+        if not isinstance(chore, e.Sync):
+            return None
+        return ledger.tips.remote if chore.with_remote else ledger.base
 
     def _to_undo(self, attempt: Attempt) -> list[StoryCommit]:
         """The newest first."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 from ralph.agents.base import Mode
 from ralph.errors import Cancelled, Exit, RalphError
@@ -14,6 +15,7 @@ from ralph.git.branch import Branch
 from ralph.git.command import Git
 from ralph.git.config import with_confined_drivers
 from ralph.landing.ledger import Ledger
+from ralph.prd.document import Document
 from ralph.process.awake import kept_awake
 from ralph.run.approval import Approver
 from ralph.run.attempt import TICK_SECONDS, Attempt
@@ -46,7 +48,13 @@ from ralph.store.project import worktrees_home
 from ralph.store.status_writer import StatusWriter
 
 
-def run_project(plan: Plan, listeners: Iterable[Listener], show: Show, interrupts: Interrupts) -> Halt:
+class Ending(NamedTuple):
+    halt: Halt
+    document: Document
+    """The run's own, since the user may be on a branch with another PRD."""
+
+
+def run_project(plan: Plan, listeners: Iterable[Listener], show: Show, interrupts: Interrupts) -> Ending:
     project = plan.project
     with locks.hold_project(project), locks.hold_branch(project, plan.repository.common_dir, plan.branch), kept_awake():
         project.make_runtime()
@@ -88,7 +96,7 @@ class Run:
         self._runner = Runner(plan, store, backlog, limits, breaker, self._pool, self._attempt)
         store.listeners.append(self._status.hear)
 
-    async def execute(self) -> Halt:
+    async def execute(self) -> Ending:
         state = self._store.state
         settings = self._plan.settings
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(settings.jobs + 2))
@@ -112,7 +120,7 @@ class Run:
             with contextlib.suppress(OSError):  # on a full disk this is a crash, which the next run recovers from
                 self._close(halt, refs)
             self._status.write(live=False)
-        return halt
+        return Ending(halt, self._backlog.document)
 
     async def _attempt(self, attempt: Attempt) -> None:
         tip = await self._lander.verified_tip(attempt)

@@ -162,6 +162,13 @@ def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = T
     return plan
 
 
+def plan_as_before(view: View, only: Collection[str], flags: dict[str, Any], *, calls_agents: bool = True) -> Plan:
+    """For these stories or chores alone, as the last run would have done them."""
+    plan = make_plan(view.project, flags_as_before(view) | flags, calls_agents=calls_agents)
+    plan.only = only
+    return plan
+
+
 def flags_as_before(view: View) -> dict[str, Any]:
     """For a command that goes on from the last run: on its branch, under its checks, and within its budgets."""
     project, run = view.project, view.state.run

@@ -103,6 +103,7 @@ class Backlog:
     def close(self) -> None:
         self.refresh()
         self._save()
+        files.write_atomically(self._project.as_left, self._on_disk, durable=False)
         self._project.last_good.unlink(missing_ok=True)
 
     def _reopen(self, name: str) -> None:

@@ -362,7 +362,8 @@ class Undo(Request):
 
 
 class Sync(Request):
-    pass
+    with_remote: bool = False
+    """Merges what others have pushed to the branch, in place of the base."""
 
 
 KINDS = {kind.__name__: kind for family in (Event, StoryEvent, Request) for kind in family.__subclasses__()}

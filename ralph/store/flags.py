@@ -32,11 +32,11 @@ def replaced(document: Document, state: State) -> list[str]:
 
 
 def reopened(
-    document: Document, state: State, were_done: Collection[str], is_stashed: Callable[[str], bool]
+    document: Document, state: State, were_done: Collection[str], was_unticked: Callable[[str], bool]
 ) -> Iterator[str]:
     """Those whose flag a person has cleared, as against those that a stale copy of the PRD never had.
 
-    `were_done` are the stories whose flag Ralph had set in this checkout.
+    `were_done` are the stories that the journal had as done. `was_unticked` decides where no note can.
     """
     landed = [(story, state.histories[story.id]) for story in document.stories if story.id in state.histories]
     landed = [(story, history) for story, history in landed if history.commits.all and not history.commits.is_reopened]
@@ -44,7 +44,7 @@ def reopened(
     stale = []
     while own and _may_be_stale(*own[-1]):  # an old copy lacks the latest flags, and no others
         stale.append(own.pop()[0].id)
-    if len(stale) == 1 and not (document.takes_notes(stale[0]) or is_stashed(stale[0])):
+    if len(stale) == 1 and not document.takes_notes(stale[0]) and was_unticked(stale[0]):
         yield stale[0]
     yield from (story.id for story, _ in own if not story.done)
     for story, history in landed:

@@ -121,6 +121,11 @@ class Project:
         return self.state / f"last-good{self.prd.suffix}"
 
     @property
+    def as_left(self) -> Path:
+        """The PRD's file as it was when the last run ended."""
+        return self.state / f"as-left{self.prd.suffix}"
+
+    @property
     def left_out(self) -> Path:
         """For copies of what was not committed, by story."""
         return self.state / "left-out"

@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 
+from ralph import files
 from ralph.errors import RalphError
 from ralph.git.command import Git
 from ralph.git.log import Log, shared_log
@@ -52,7 +53,8 @@ def follow_git(project: Project, branch: str, refs: Refs, document: Document, st
             record(found)
     for event in _differences(document, state, ledger):
         record(event)
-    for story in list(flags.reopened(document, state, were_done, functools.partial(_is_stashed, project, git))):
+    was_unticked = functools.partial(_was_unticked, project, git, state)
+    for story in list(flags.reopened(document, state, were_done, was_unticked)):
         record(e.Reopened(story=story))
     return ledger
 
@@ -91,8 +93,15 @@ def _require_the_whole_branch(git: Git, log: Log, tip: str | None) -> None:
         )
 
 
-def _is_stashed(project: Project, git: Git, story: str) -> bool:
+def _was_unticked(project: Project, git: Git, state: State, story: str) -> bool:
+    """As against a box that git has stashed, or that no run has ticked in this checkout."""
     stashed = git.run("cat-file", "blob", f"refs/stash:{project.shown(project.prd)}").stdout
+    kept_no_copy = state.run and state.run.overrides is None  # release 0.1.0
+    was_ticked = kept_no_copy or _is_ticked(project, files.read_if_there(project.as_left), story)
+    return was_ticked and not _is_ticked(project, stashed, story)
+
+
+def _is_ticked(project: Project, prd: bytes, story: str) -> bool:
     with contextlib.suppress(RalphError, KeyError):
-        return Document(stashed, project.prd, linked=False).by_id[story].done
+        return Document(prd, project.prd, linked=False).by_id[story].done
     return False

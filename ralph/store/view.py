@@ -29,15 +29,15 @@ _SECONDS_BETWEEN_LOOKS_AT_GIT = 2
 class View:
     """A project as a reader sees it: the journal and the PRD, as git bears them out. It writes nothing."""
 
-    def __init__(self, project: Project, branch: str | None = None) -> None:
-        """Without a `branch`, that of the last run counts."""
+    def __init__(self, project: Project, branch: str | None = None, document: Document | None = None) -> None:
+        """By default with the last run's branch, and the PRD that is there."""
         self.project = project
         self.git = Git(project.root)
         self._chosen_branch = branch
         self._drift: tuple[Ledger | None, Drift | None] = None, None
         self._start_over()
         self._sources = self._signatures()
-        self.document = trusted_prd(project, self.state, live=self.live)
+        self.document = document or trusted_prd(project, self.state, live=self.live)
         self._follow_git()
 
     @property
@@ -51,11 +51,12 @@ class View:
         waiting = {chore.id: chore for chore in chores.as_stories(self.state.chores, by_id)}
         return waiting | by_id if waiting else by_id
 
-    def refresh(self) -> bool:
+    def refresh(self, *, look_at_git: bool = False) -> bool:
+        """Unless told to, it looks at git only now and then."""
         was_live = self.live
         has_news = self._catch_up()
         sources = self._signatures()
-        has_moved = self.live != was_live or self._has_git_moved()
+        has_moved = look_at_git or self.live != was_live or self._has_git_moved()
         if not (has_news or has_moved or sources != self._sources):
             return False
         # A live run follows git itself, and says so in the journal.

@@ -98,11 +98,11 @@ def need(present, what):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
 
 
-def until(condition, seconds=40):
+def until(condition, seconds=40, pause=0.03):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.03)
+        time.sleep(pause)
     return result
 
 
@@ -208,6 +208,33 @@ class World:
         self.git("-C", str(folder), "commit", "-qm", message)
         self.git("worktree", "remove", str(folder))
 
+    def on_the_branch(self, line):
+        """As a person would, in a checkout of their own."""
+        self.sh(f"git worktree add -q ../elsewhere {BRANCH}; cd ../elsewhere; {line}")
+        self.git("worktree", "remove", "--force", "../elsewhere")
+
+    def with_remote(self):
+        self.sh(
+            "git init -q --bare -b main ../remote.git; git remote add origin ../remote.git; git push -qu origin main"
+        )
+        return self
+
+    def clone(self, *options):
+        """And goes on in that clone."""
+        clone = Path(tempfile.mkdtemp(dir=self.folder))
+        self.git("clone", "-q", *options, ".", str(clone))
+        return self.move_to(clone)
+
+    def move_to(self, repo):
+        self.prd = repo / self.prd.relative_to(self.repo)
+        self.repo = repo
+        self.env["REPO"] = str(repo)
+        return self
+
+    def sh(self, line):
+        done = subprocess.run(["sh", "-ec", line], cwd=self.repo, env=self.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
     def git(self, *args):
         done = subprocess.run(["git", *args], cwd=self.repo, env=self.env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -261,6 +288,10 @@ class World:
 
     def status(self, name="p"):
         return json.loads(self.ralph("status", name, "--json"))
+
+    def states(self, state):
+        """The ids of the stories that are in it."""
+        return [entry["id"] for entry in self.status()["stories"] if entry["state"] == state]
 
     def saved_status(self):
         path = self.prd.with_name("status.json")

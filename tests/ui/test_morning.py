@@ -1,8 +1,6 @@
 """The report, the pull request and notifications."""
 
 import json
-import shutil
-import subprocess
 import threading
 import time
 from html.parser import HTMLParser
@@ -49,25 +47,6 @@ def test_agent_text_stays_text_in_markdown_and_html(night):
     assert not [tag for tag, attributes in found if tag == "script" or {"src", "href"} & {*attributes}]
     bars = [attributes["class"] for _, attributes in found if attributes.get("class", "").startswith("bar ")]
     assert sorted(bars) == ["bar failed", "bar landed", "bar other", "bar spent", "bar spent"]
-
-
-def test_pr_pushes_the_branch_alone_and_opens_or_updates_the_request(night):
-    night.git("init", "-q", "--bare", remote := str(night.folder / "remote.git"))
-    night.git("remote", "add", "origin", remote)
-    recorder = 'printf "%s\\n" "$*" >> ~/gh; case $2 in list) cat ~/open;; *) cat > ~/body; echo URL;; esac'
-    night.program("gh", f"sh -c '{recorder}' gh")
-    night.write(night.home / "open", "[]")
-    assert "opened URL" in night.ralph("pr", "p", "--base", "main", "--draft")
-    assert night.git("ls-remote", "origin").split() == [night.git("rev-parse", BRANCH), f"refs/heads/{BRANCH}"]
-    assert (night.home / "body").read_text() == night.ralph("report", "p", "--markdown").rstrip()
-
-    night.write(night.home / "open", '[{"url": "URL"}]')
-    assert "updated URL" in night.ralph("pr", "p")
-    for line in (night.home / "gh").read_text().splitlines() if shutil.which("gh") else ():
-        manual = subprocess.run(["gh", *line.split()[:2], "--help"], env={"HOME": str(night.home)}, capture_output=True)
-        flags = [word.partition("=")[0] for word in line.split() if word.startswith("--")]
-        assert flags
-        assert all(f"{flag} " in manual.stdout.decode() for flag in flags)
 
 
 def test_a_notification_arrives_at_a_local_server_and_its_secret_is_kept(world):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.support.github import UPSTREAM, serving
 from tests.support.world import BRANCH, WORK, act, need
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -36,7 +37,8 @@ def test_a_hook_may_stash_restage_and_add_to_the_message(world):
     world.start()
 
     assert world.show("work/A.txt") == "neat"
-    assert world.git("log", "-1", "--format=%B", BRANCH).endswith(f"Ralph-Story: A\nOn: {BRANCH}")
+    assert world.git("log", "-1", "--format=%B", BRANCH).endswith(f"\nOn: {BRANCH}")
+    assert world.landed() == ["A"]
 
 
 def test_commands_see_the_tags_the_ignore_rules_and_the_settings_for_the_users_folder(world):
@@ -126,9 +128,10 @@ def test_lfs_files_land_whole_even_if_a_hook_rewrites_them(world):
     assert world.git("cat-file", "--filters", f"{BRANCH}:new.bin") == "tidied"
 
     world.git("init", "-q", "--bare", remote := str(world.folder / "remote.git"))
-    world.git("remote", "add", "origin", f"file://{remote}")
-    world.program("gh", "true")
-    world.ralph("pr", "p")
+    world.git("config", "lfs.url", f"file://{remote}")
+    with serving(world) as github:
+        github.add_remote("origin", UPSTREAM)
+        world.ralph("pr", "p")
     assert "tidied\n" in [path.read_text() for path in world.folder.glob("remote.git/lfs/objects/*/*/*")]
 
 
@@ -164,13 +167,3 @@ def test_a_filter_is_confined_in_the_users_checkout_too(world):
     world.git("checkout", "-qb", BRANCH)
     world.start()
     assert (world.repo / "work/A.txt").exists() and not (world.home / "escaped").exists()
-
-
-def test_pr_runs_no_hook(world):
-    world.project().start()
-    world.git("init", "-q", "--bare", remote := str(world.folder / "remote.git"))
-    world.git("remote", "add", "origin", remote)
-    world.hook("pre-push", "touch ~/escaped")
-    world.program("gh", "true")
-    world.ralph("pr", "p")
-    assert BRANCH in world.git("ls-remote", "origin") and not (world.home / "escaped").exists()

@@ -1,0 +1,1 @@
+"""`ralph pr`: the only place where Ralph pushes."""

@@ -1,0 +1,127 @@
+"""GitHub, through the `gh` that the user has logged in."""
+
+import json
+import re
+import shutil
+import subprocess
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlsplit
+
+from ralph.errors import RalphError
+from ralph.process.environment import clean_environment
+
+_SECONDS = 900
+
+
+class RemoteError(RalphError):
+    def __init__(self, command: str, said: str) -> None:
+        self.problem = f"`{command}` failed:\n{said}"
+        self.is_not_found = "HTTP 404" in said
+        super().__init__(f"{self.problem}\nFix that, and run `ralph pr` again.")
+
+
+class Pull(NamedTuple):
+    number: int
+    url: str
+    head: str
+    """Its latest commit."""
+    state: str
+    """open, closed or merged."""
+
+
+def run(folder: Path, *argv: str, stdin: str = "") -> str:
+    """In the user's terminal, where git may ask for a passphrase."""
+    command = " ".join(argv[:3])
+    data = stdin.encode(errors="replace")
+    try:
+        done = subprocess.run(
+            argv, cwd=folder, env=clean_environment(), input=data, capture_output=True, timeout=_SECONDS
+        )
+    except subprocess.TimeoutExpired as error:
+        raise RemoteError(command, str(error)) from error
+    if done.returncode:
+        raise RemoteError(command, done.stderr.decode(errors="replace").strip())
+    return done.stdout.decode(errors="replace")
+
+
+class GitHub:
+    """The repository that pull requests go to, which for a fork is not the one that is pushed to."""
+
+    def __init__(self, folder: Path, push_url: str) -> None:
+        if not shutil.which("gh"):
+            raise RalphError(
+                "`ralph pr` needs the GitHub CLI. Install it from https://cli.github.com, then `gh auth login`."
+            )
+        self._folder = folder
+        self._push_url = push_url
+        found = json.loads(run(folder, "gh", "repo", "view", "--json=url,nameWithOwner,defaultBranchRef"))
+        self.name: str = found["nameWithOwner"]
+        self.default_branch: str = found["defaultBranchRef"]["name"]
+        self._host = urlsplit(found["url"]).netloc
+
+    def get(self, path: str) -> Any:
+        return json.loads(self.text(path))
+
+    def text(self, path: str) -> str:
+        return self._api(f"repos/{self.name}/{path}")
+
+    def send(self, method: str, path: str, **fields: object) -> Any:
+        answer = self._api(f"repos/{self.name}/{path}", f"--method={method}", "--input=-", stdin=json.dumps(fields))
+        return json.loads(answer)
+
+    def query(self, query: str, **variables: object) -> Any:
+        """What it gives for `repository(owner: $owner, name: $name)`."""
+        owner, name = self.name.split("/")
+        request = {"query": query, "variables": {"owner": owner, "name": name, **variables}}
+        return json.loads(self._api("graphql", "--input=-", stdin=json.dumps(request)))["data"]["repository"]
+
+    def has_branch(self, branch: str) -> bool:
+        return any(
+            each["ref"] == f"refs/heads/{branch}" for each in self.get(f"git/matching-refs/heads/{quote(branch)}")
+        )
+
+    def may_write(self, login: str) -> bool:
+        """Being a member or a collaborator is not enough: those may have read access alone."""
+        try:
+            return self.get(f"collaborators/{quote(login)}/permission")["permission"] in ("admin", "write")
+        except RemoteError as error:
+            if error.is_not_found:
+                return False
+            raise
+
+    def pull(self, number: int) -> Pull:
+        return _pull(self.get(f"pulls/{number}"))
+
+    def pull_from(self, branch: str) -> Pull | None:
+        """The open one. Any stranger's fork may have a branch of the same name."""
+        for found in self.get(f"pulls?state=open&head={quote(self._head(branch))}"):
+            repository = found["head"]["repo"] or {}
+            if (repository.get("full_name"), found["head"]["ref"]) == (self._head_repository, branch):
+                return _pull(found)
+        return None
+
+    def open_pull(self, branch: str, **fields: object) -> Pull:
+        if self._head_repository != self.name:
+            fields["head_repo"] = self._head_repository
+        return _pull(self.send("POST", "pulls", head=self._head(branch), **fields))
+
+    def _head(self, branch: str) -> str:
+        return f"{self._head_repository.partition('/')[0]}:{branch}"
+
+    @cached_property
+    def _head_repository(self) -> str:
+        """As GitHub spells it today, since a remote's address outlasts a renaming."""
+        named = re.search(r"([\w.-]+/[\w.-]+?)(\.git)?/*$", self._push_url)
+        if not named:
+            raise RalphError("That remote is no repository on GitHub. Name another with --remote.")
+        return str(json.loads(self._api(f"repos/{named[1]}"))["full_name"])
+
+    def _api(self, *args: str, stdin: str = "") -> str:
+        return run(self._folder, "gh", "api", *args, f"--hostname={self._host}", stdin=stdin)
+
+
+def _pull(found: Any) -> Pull:
+    state = "merged" if found.get("merged_at") else found["state"]
+    return Pull(found["number"], found["html_url"], found["head"]["sha"], state)
