@@ -9,7 +9,7 @@ NEWEST := .cache/newest
 # These depend most on how Python starts processes and on how git keeps refs.
 SYSTEM_TESTS := tests/run/test_git.py tests/run/test_git_trouble.py tests/run/test_parallel.py
 
-.PHONY: demo test test-agents test-oldest test-newest lint docs screenshot bench
+.PHONY: demo test test-agents test-oldest test-newest lint lint-workflow docs screenshot bench
 
 demo: $(INSTALLED)
 	@$(BIN)/ralph demo
@@ -31,6 +31,9 @@ lint: $(DEVELOPING)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+lint-workflow: .cache/actionlint
+	sed -n '/^```yaml/,/^```$$/{/^```/!p;}' docs/second-day.md | PATH="$(CURDIR)/$</bin:$$PATH" actionlint -
 
 docs: $(DEVELOPING)
 	$(BIN)/python -m tests.support.generated
@@ -62,6 +65,9 @@ $(NEWEST)/.installed: pyproject.toml
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST) --channel conda-forge python pip git
 	$(NEWEST)/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-timeout pytest-xdist
 	@touch $@
+
+.cache/actionlint:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge actionlint shellcheck
 
 # The versions that the recordings and the published figures come from.
 .cache/agents/claude: PACKAGES = @anthropic-ai/claude-code@2.1.358

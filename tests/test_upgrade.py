@@ -67,3 +67,28 @@ def test_a_check_that_passed_under_the_release_is_required(world, released):
     world.start("--once", code=3, command=released)
     (world.home / "outage").touch()
     assert "It has passed for this project before" in world.start(code=2)
+
+
+@pytest.mark.parametrize("is_cloned", [False, True])
+@pytest.mark.parametrize("then", ["", "git rebase -q main"])
+def test_the_releases_commits_are_found_in_git(world, released, then, is_cloned):
+    world.project("A", "B", "C").start("-n", "2", code=3, command=released)
+    world.sh("git stash -q; touch new; git add new; git commit -qm New")
+    world.on_the_branch(then)
+    world = world.clone() if is_cloned else world
+    assert world.states("done") == ["A", "B"]
+    world.start()
+    assert [call.role for call in world.calls()] == ["A", "B", "C"]
+
+
+def test_and_are_missed_undone_and_revised_like_any_other(world, released):
+    world.project("A", "B", "C").start(command=released)
+    world.on_the_branch("git reset -q --hard HEAD~")
+    assert world.states("missing") == ["C"]
+    world.start("--rebuild")
+    world.ralph("undo", "p", "A")
+    world.script({"B": [act("touch revised")]})
+    world.ralph("revise", "p", "B", "More")
+    world.start(code=3)
+    assert world.git("diff", "--name-only", "main", "ralph/p").split() == ["revised", "work/B.txt", "work/C.txt"]
+    assert world.clone().states("done") == ["B", "C"]

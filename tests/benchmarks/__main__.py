@@ -2,11 +2,11 @@
 
 import sys
 
-from tests.benchmarks.interfaces import commands, dashboard
+from tests.benchmarks.interfaces import commands, dashboard, history
 from tests.benchmarks.races import checked, graph, large, serial
 from tests.benchmarks.request import request
 
-BENCHMARKS = {bench.__name__: bench for bench in (graph, checked, serial, large, request, commands, dashboard)}
+BENCHMARKS = {bench.__name__: bench for bench in (graph, checked, serial, large, request, commands, history, dashboard)}
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n## {name}", flush=True)

@@ -1,23 +1,29 @@
 """How long a person waits: every command and every dashboard screen, from small projects to huge ones."""
 
 import contextlib
-import json
 import os
 import shlex
 import statistics
 import subprocess
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
 from ralph.store import events as e
 from ralph.store.journal import Journal
-from tests.support.world import HELD, RALPH, World, story
+from tests.benchmarks.projects import project_of
+from tests.support.world import BRANCH, HELD, RALPH
 
 SIZES = (10, 1000, 10_000)
-PROJECTS = 50
+_MOVE = "for n in $(seq 200); do echo $n > hotfix; git add hotfix; git commit -qm Hotfix; done"
+_SQUASH = f"{_MOVE}; git merge -q --squash {BRANCH}; git commit -qm Squashed; git branch -qD {BRANCH}"
+AFTERWARDS = {
+    "Nothing": ("", False),
+    "200 new commits on the base": (_MOVE, False),
+    "A rebase onto those": (f"{_MOVE}; git worktree add -q ../mine {BRANCH}; git -C ../mine rebase -q main", False),
+    "A squash without the messages": (_SQUASH, False),
+    "A fresh clone, with no journal": ("", True),
+}
 COMMANDS = (
     "--help",
     "status p",
@@ -44,42 +50,6 @@ COMMANDS = (
 )
 
 
-@contextlib.contextmanager
-def project_of(size):
-    """Four fifths of the stories are done, each with two attempts in the journal, beside 49 small projects."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        world = World(Path(folder))
-        done = size * 4 // 5
-        stories = [story("S-0", passes=True)]
-        stories += [story(f"S-{n}", f"S-{n // 2}", passes=n < done) for n in range(1, size)]
-        small = json.dumps([story(f"S-{n}") for n in range(20)])
-        files = {f"projects/other{n}/prd.json": small for n in range(PROJECTS - 1)}
-        files["plan.md"] = "".join(f"### US-{n}: Story {n}\n- [ ] It works\n\n" for n in range(size))
-        world.project(*stories, files=files, calls=10**6)
-        world.env["TMUX_TMPDIR"] = folder
-        journal = Journal(world.prd.with_name("journal.jsonl"))
-        commit = world.git("rev-parse", "HEAD")
-        journal.append(e.RunStarted(pid=1, branch="ralph/p", jobs=1, max_calls=100))
-        for number in range(2 * done):
-            for event in attempt(f"S-{number // 2}", number, commit, lands=number % 2 == 1):
-                journal.append(event)
-        journal.append(e.RunEnded(status="stopped"))
-        with contextlib.closing(world):
-            yield world
-
-
-def attempt(name, number, commit, lands):
-    yield e.AttemptStarted(story=name, title=f"Build {name}", worker=0, log=f"{number:04}-{name}")
-    yield e.CallStarted(story=name, agent="claude")
-    yield e.CallEnded(story=name, cost=0.25)
-    yield e.WorkSaved(story=name, ref="ref", base=commit)
-    yield e.PhaseChanged(story=name, phase="checks")
-    if lands:
-        yield e.Landing(story=name, commit=commit, checks=["sh check.sh"], files=["a"], notes="Done")
-        yield e.Landed(story=name)
-    yield e.AttemptEnded(story=name, outcome="landed" if lands else "rejected", reason="why", feedback="x" * 300)
-
-
 def row(label, milliseconds):
     print(f"| {label} | {' | '.join(f'{value:.0f}' for value in milliseconds)} |", flush=True)
 
@@ -100,6 +70,16 @@ def median_time(world, command, size):
         times.append(1000 * (time.monotonic() - began))
         assert world.code in (0, 3), output
     return statistics.median(times)
+
+
+def history():
+    """`status`, with 800 of 1,000 stories done, after what a person may have done since."""
+    for label, (line, is_cloned) in AFTERWARDS.items():
+        with project_of(1000, commits=50_000) as world:
+            world.sh(line)
+            world = world.clone() if is_cloned else world
+            assert len(world.states("done")) == 800
+            row(label, [median_time(world, command, 1000) for command in ("status p", "status p --json")])
 
 
 def dashboard():

@@ -12,7 +12,7 @@ import pytest
 from ralph.store.project import find
 from ralph.store.view import View
 from ralph.ui.dashboard.app import Dashboard
-from tests.support.world import BLOCKED, HELD, RED, act, block, limit, story, until
+from tests.support.world import BLOCKED, BRANCH, HELD, RED, act, block, limit, story, until
 
 HOSTILE = "[/bold] [@click=app.quit]x[/] \x1b[2J"
 
@@ -187,3 +187,66 @@ async def test_a_story_shows_its_evidence_and_a_question_stands_once(proven_and_
         assert screen(pilot).count("Provide the deploy key") == 1
         await pilot.press("escape", "g", "enter")
         await sees(pilot, "on a phone", "Made the feature", "Proven by", "with tests/feature.sh")
+
+
+def is_stopped(world):
+    return world.status()["pid"] is None
+
+
+@piloted
+async def test_it_starts_a_stopped_run_which_then_waits_for_its_answer(inside):
+    inside.project(acts={"A": [BLOCKED, act()]})
+    async with open_dashboard() as pilot:
+        await pilot.press("b")
+        await sees(pilot, "WAITING", "Provide the deploy key")
+        await pilot.press("b")
+        await sees(pilot, "running already")
+        await pilot.press("h", *"key", "enter")
+        await sees(pilot, "COMPLETE")
+    until(lambda: is_stopped(inside))
+
+
+@piloted
+async def test_a_start_that_is_refused_says_why(inside):
+    inside.project(agent="codex")
+    async with open_dashboard() as pilot:
+        await pilot.press("b")
+        await sees(pilot, "`codex` is not on PATH")
+
+
+@piloted
+async def test_the_second_day_has_its_keys(inside):
+    inside.project("A", "B").start()
+    inside.sh("touch new; git add new; git commit -qm New")
+    async with open_dashboard(size=(120, 40)) as pilot:
+        await pilot.press("m", "y")
+        await waits_for(pilot, lambda: "new" in inside.files() and is_stopped(inside))
+        await sees(pilot, "COMPLETE")
+        await pilot.press("G", "u", "y")
+        await waits_for(pilot, lambda: "work/B.txt" not in inside.files() and is_stopped(inside))
+        await sees(pilot, "1/2 done")
+        await pilot.press("g", "v", *"Yellow", "enter", "n", *"More", "enter")
+        await sees(pilot, "0/3 done", "More")
+    assert [each["text"] for each in inside.events("Revise")] == ["Yellow"]
+    assert len(inside.calls()) == 2
+
+
+@piloted
+async def test_it_notices_a_story_that_leaves_the_branch(inside):
+    inside.project().start()
+    async with open_dashboard() as pilot:
+        await sees(pilot, "1/1 done")
+        inside.git("branch", "-f", BRANCH, "main")
+        await sees(pilot, "0/1 done", "✗ missing", "NEEDS YOU")
+        await pilot.press("a", "y")
+        await sees(pilot, "1/1 done")
+
+
+@piloted
+async def test_from_any_folder_it_lists_what_needs_its_owner(inside, monkeypatch):
+    inside.project(acts={"A": [BLOCKED]}).start(code=3)
+    monkeypatch.chdir(inside.home)
+    async with open_dashboard(None, (160, 30)) as pilot:
+        await sees(pilot, "my repo", "1 needs you")
+        await pilot.press("enter")
+        await sees(pilot, "Provide the deploy key")

@@ -6,7 +6,7 @@ import shutil
 
 import psutil
 
-from tests.support.world import HELD, RALPH, World, until
+from tests.support.world import BLOCKED, HELD, RALPH, World, act, until
 
 
 def panes(tmux, session="ralph-p"):
@@ -156,3 +156,11 @@ def test_a_failure_of_tmux_is_explained(world):
 
     assert "no room" in output
     assert "Ralph needs tmux 3.2a or later." in output
+
+
+def test_it_stays_up_while_a_question_is_open(world, tmux):
+    world.project(acts={"A": [BLOCKED, act()]}).start("-m")
+    dashboard = panes(tmux)["dashboard"]
+    shows(tmux, dashboard, "WAITING")
+    world.ralph("hint", "p", "--story", "A", "Here it is")
+    shows(tmux, dashboard, "COMPLETE")

@@ -21,7 +21,7 @@ KEYS = {
     "v  u": "Revise it, undo it",
     "n": "Add a story",
     "m": "Merge the base in (sync)",
-    "g": "Start a stopped run",
+    "b": "Build: start a stopped run",
     "p": "Pause, or resume",
     "s  S": "Stop, stop now",
     "R": "Reset the breaker",

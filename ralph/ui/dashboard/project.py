@@ -39,7 +39,7 @@ class ProjectScreen(Listing):
         Binding("r", "retry", "Retry"),
         Binding("x", "skip", "Skip"),
         Binding("a", "accept", "Accept"),
-        Binding("g", "start", "Start"),
+        Binding("b", "start", "Build"),
         Binding("v", "revise", "Revise", show=False),
         Binding("u", "undo", "Undo", show=False),
         Binding("n", "add", "Add", show=False),
