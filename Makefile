@@ -6,8 +6,8 @@ OLDEST := .cache/oldest
 # Between them, these use every library that Ralph depends on.
 LIBRARY_TESTS := tests/ui tests/store tests/cli tests/prd tests/run/test_tampering.py tests/run/test_limits.py
 NEWEST := .cache/newest
-# These depend most on how Python starts processes and on how git keeps refs.
-SYSTEM_TESTS := tests/run/test_git.py tests/run/test_git_trouble.py tests/run/test_parallel.py
+# These depend most on how Python starts processes, on how git keeps refs, and on what gh prints.
+SYSTEM_TESTS := tests/run/test_git.py tests/run/test_git_trouble.py tests/run/test_parallel.py tests/pull_request
 
 .PHONY: demo test test-agents test-oldest test-newest lint lint-workflow docs screenshot bench
 
@@ -24,7 +24,7 @@ test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/pytest -q -n 4 $(LIBRARY_TESTS)
 
 test-newest: $(NEWEST)/.installed
-	$(NEWEST)/bin/python -m pytest -q -n 4 $(SYSTEM_TESTS)
+	PATH="$(CURDIR)/$(NEWEST)/bin:$$PATH" $(NEWEST)/bin/python -m pytest -q -n 4 $(SYSTEM_TESTS)
 
 lint: $(DEVELOPING)
 	$(BIN)/ruff check .
@@ -62,7 +62,7 @@ $(OLDEST)/.installed: $(DEVELOPING)
 
 # conda-forge builds Python with fewer system calls than others do, and its git has reftable.
 $(NEWEST)/.installed: pyproject.toml
-	micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST) --channel conda-forge python pip git
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST) --channel conda-forge python pip git gh
 	$(NEWEST)/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-timeout pytest-xdist
 	@touch $@
 

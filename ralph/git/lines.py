@@ -45,7 +45,7 @@ def _net(diff: list[str]) -> Lines:
         elif line.startswith("index "):
             blobs = line.split()[1]
         elif line.startswith(("new file mode", "new mode", "deleted file mode", "old mode")):
-            net[file, line[-3:]] += 1 if line.startswith("new") else -1
+            net[file, "x" if line.endswith("755") else "-"] += 1 if line.startswith("new") else -1
         elif line.startswith("Binary files "):
             for blob, sign in zip(blobs.split(".."), (-1, 1), strict=True):
                 net[file, blob] += sign if blob.strip("0") else 0

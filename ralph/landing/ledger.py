@@ -1,7 +1,8 @@
 """What git says is done: where each landed change is now, and from which commit the work goes on."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +10,13 @@ from ralph.git.command import Git
 from ralph.git.lines import changed_lines, changed_paths
 from ralph.git.log import Commit, Log, existing
 from ralph.git.refs import Tip, Tips
-from ralph.landing.marks import NO_MARKS, marks_in
+from ralph.landing.carried import has_every_line
+from ralph.landing.marks import marks_in
 from ralph.landing.rewrites import Rewrites, find_rewrites
 from ralph.landing.timeline import Effects, Place, Sought, Timeline
+
+_MOST_ECHOES = 1000
+"""The latest commits that are compared with the stories', for a revert that does not say what it is."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Ledger:
     """Where the next story begins. None leaves that to the user's checkout."""
     is_merged: bool = False
     """The base has all that the branch has."""
+    is_remote_merged: bool = False
+    """And what others have pushed on top of that."""
     only_in_base: frozenset[str] = frozenset()
     only_on_remote: frozenset[str] = frozenset()
 
@@ -40,19 +47,23 @@ def read_ledger(git: Git, log: Log, tips: Tips, sought: Sequence[Sought], last_t
     bases = [_newer(git, *base) for base in tips.bases]
     if not sought:
         return Ledger(tips, next(iter(bases), None), {}, tips.own)
-    reader = _Reader(git, log, sought, [tip for tip in (tips.own, last_tip) if tip])
+    theirs = tips.remote.commit if tips.remote and tips.remote.commit != tips.own else None
+    ahead = theirs if tips.own in log.ancestry(theirs) else None
+    reader = _Reader(git, log, sought, [tip for tip in (tips.own, ahead, last_tip) if tip])
     lines = {base: reader.line(base.commit) for base in bases}
     base = max(lines, key=lambda each: len(lines[each].places), default=None)
     in_base = lines[base].places if base else {}
-    is_merged = bool(base and in_base and _is_merged(tips.own, lines[base].rewrites))
+    as_landed = {each.commits[0] for each in sought}
+    is_merged = bool(base and in_base and _is_merged(git, tips.own, lines[base].rewrites, as_landed))
+    is_remote_merged = bool(base and is_merged and ahead and _is_merged(git, ahead, lines[base].rewrites, as_landed))
     start = base.commit if base and is_merged else tips.own
     own = reader.line(start, base).places if start and not is_merged else {}
     places = in_base | own
-    has_more = tips.remote and tips.remote.commit != tips.own and len(places) < len(sought)
-    on_remote = reader.line(tips.remote.commit).places if tips.remote and has_more else {}
+    on_remote = reader.line(theirs).places if theirs and len(places) < len(sought) else {}
     lacking = () if is_merged else in_base.keys() - own.keys()
     only_in_base = frozenset(change for change in lacking if not in_base[change].reverted_by)
-    return Ledger(tips, base, places, start, is_merged, only_in_base, frozenset(on_remote.keys() - places.keys()))
+    only_on_remote = frozenset(on_remote.keys() - places.keys())
+    return Ledger(tips, base, places, start, is_merged, is_remote_merged, only_in_base, only_on_remote)
 
 
 def _newer(git: Git, local: Tip, remote: Tip | None = None) -> Tip:
@@ -61,8 +72,13 @@ def _newer(git: Git, local: Tip, remote: Tip | None = None) -> Tip:
     return remote if remote and is_behind else local
 
 
-def _is_merged(tip: str | None, in_base: Rewrites) -> bool:
-    return all(len(commit.parents) > 1 or in_base.is_whole(commit) for commit in in_base.leading_to(tip))
+def _is_merged(git: Git, tip: str | None, in_base: Rewrites, as_landed: set[str]) -> bool:
+    """A commit that a person has amended may have more than the one with its trailer that was merged."""
+    commits = [commit for commit in in_base.leading_to(tip) if len(commit.parents) < 2]
+    if not all(map(in_base.is_whole, commits)):
+        return False
+    amended = [each.hash for each in commits if marks_in(each.message).changes and each.hash not in as_landed]
+    return has_every_line(git, {each.hash: in_base.heirs[each.hash].hash for each in commits}, amended)
 
 
 class _Reader:
@@ -75,17 +91,18 @@ class _Reader:
         self._stored = {*log.commits, *existing(git, known - log.commits.keys())}
 
     def line(self, tip: str, base: Tip | None = None) -> _Line:
-        """With its base, the tip is the branch's, on which a person may have amended or undone by hand."""
+        """With its base, the tip is the branch's, on which a person may have amended."""
         commits = self._log.ancestry(tip)
         own = commits.keys() - self._log.ancestry(base.commit).keys() if base else set()
         lost = [*self._lost(self._effects.holds, commits), *self._lost(self._effects.removes, commits)]
         old_tips = [old for old in self._old_tips if old != tip and (lost or not base)]
         rewrites = find_rewrites(self._git, [*lost, *old_tips], tip, own) if lost or old_tips else Rewrites()
+        self._effects.hollow |= rewrites.hollow
         timeline = Timeline(self._log, self._effects)
         for older_than_the_log in (name for name in lost if name not in rewrites.old):
             timeline.take(older_than_the_log, older_than_the_log)
         sources = rewrites.by_heir()
-        echoes = dict(self._echoes([commit for commit in commits.values() if commit.hash in own]))
+        echoes = dict(self._echoes(list(commits.values()), sources.keys()))
         for commit in commits.values():
             for source in (*sources.get(commit.hash, ()), commit):
                 timeline.read(source, commit.hash)
@@ -99,18 +116,21 @@ class _Reader:
         present = {change for name in effects.keys() & commits.keys() for change in effects[name]}
         return [name for name, changes in effects.items() if changes - present and name in self._stored]
 
-    def _echoes(self, own: list[Commit]) -> Iterator[tuple[str, tuple[str, bool]]]:
-        """Each commit that silently takes a story's back line for line, or makes it again, with that one."""
-        stories = {each.hash for each in own if each.hash in self._effects.holds or marks_in(each.message).changes}
-        silent = {each.hash for each in own if marks_in(each.message) == NO_MARKS and len(each.parents) == 1} - stories
-        if not (stories and silent):
+    def _echoes(self, commits: list[Commit], heirs: Iterable[str]) -> Iterator[tuple[str, tuple[str, bool]]]:
+        """Each commit of a person's that takes a story's back line for line, or makes it again, with that one."""
+        stories = {*heirs, *(commit for commit, changes in self._effects.holds.items() if changes)}
+        later = list(itertools.dropwhile(lambda each: each.hash not in stories, commits))
+        plain = (each for each in later if len(each.parents) == 1 and each.hash not in stories)
+        silent = set([each.hash for each in plain if not marks_in(each.message).own][-_MOST_ECHOES:])
+        if not silent:
             return
         earlier = defaultdict(list)
         pairs = []
-        for name, paths in changed_paths(self._git, (each.hash for each in own)).items():
+        compared = (each.hash for each in later if each.hash in stories or each.hash in silent)
+        for name, paths in changed_paths(self._git, compared).items():
             if name in stories:
                 earlier[frozenset(paths)].append(name)
-            elif name in silent:
+            else:
                 pairs += [(name, story) for story in earlier[frozenset(paths)]]
         lines = changed_lines(self._git, {name for pair in pairs for name in pair}) if pairs else {}
         for name, story in pairs:

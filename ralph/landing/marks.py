@@ -32,12 +32,9 @@ class Marks(NamedTuple):
         return {*self.changes, *(f"not {change}" for change in self.undone)}
 
 
-NO_MARKS = Marks()
-
-
 def marks_in(message: str) -> Marks:
     if not ("Ralph-" in message or "evert" in message):  # most commits, and far quicker than the pattern
-        return NO_MARKS
+        return Marks()
     return Marks(*(tuple(filter(None, column)) for column in zip(*_MARK.findall(message), strict=True)))
 
 

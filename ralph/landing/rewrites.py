@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from ralph.git.command import Git
 from ralph.git.lines import Lines, changed_lines, changed_paths
 from ralph.git.log import Commit, Log
+from ralph.landing.carried import NEARLY, emptied
 from ralph.landing.marks import marks_in
-
-NEARLY = 0.75
-"""The share of its text that a commit may keep through a review or a conflict, and still be found."""
 
 
 @dataclass
@@ -22,10 +20,11 @@ class Rewrites:
     inexact: set[str] = field(default_factory=set)
     """Those of which some lines may have been left behind."""
 
+    hollow: set[tuple[str, str]] = field(default_factory=set)
+    """Each commit that has the trailer of a change and not its lines, with that change."""
+
     def is_whole(self, commit: Commit) -> bool:
-        """One that was amended after the squash is not, whatever its marks say."""
-        heir = self.heirs.get(commit.hash)
-        return bool(heir and commit.hash not in self.inexact and commit.committed <= heir.committed)
+        return commit.hash in self.heirs and commit.hash not in self.inexact
 
     def leading_to(self, tip: str | None) -> Iterator[Commit]:
         """Those of the old commits that the tip is or comes from."""
@@ -53,17 +52,26 @@ def find_rewrites(git: Git, commits: Iterable[str], tip: str, amendable: Collect
     for commit in found.old.values():
         for mark in marks_in(commit.message).own & holders.keys():
             found.heirs[commit.hash] = holders[mark]
+    if found.heirs:
+        _disown_the_emptied(git, found)
     if new and len(found.heirs) < len(found.old):
         _Matcher(git, found).match(new, amendable)
     return found
+
+
+def _disown_the_emptied(git: Git, found: Rewrites) -> None:
+    sources = {heir: [commit.hash for commit in commits] for heir, commits in found.by_heir().items()}
+    others = [name for name, commit in found.old.items() if not marks_in(commit.message).own]
+    for name in emptied(git, sources, others):
+        heir = found.heirs.pop(name)
+        found.hollow.update((heir.hash, change) for change in marks_in(found.old[name].message).changes)
 
 
 class _Matcher:
     def __init__(self, git: Git, found: Rewrites) -> None:
         self._git = git
         self._found = found
-        # A merge of the base stands for all that the branch had by then, with the conflicts as they were resolved.
-        self._diffs = [" ".join([each.hash, *each.parents[1:2]]) for each in found.old.values()]
+        self._diffs = [diff for commit in found.old.values() if (diff := self._diff_of(commit))]
         self._paths = changed_paths(git, self._diffs)
         self._lines: dict[str, Lines] = {}
 
@@ -75,15 +83,25 @@ class _Matcher:
             return
         self._lines = changed_lines(self._git, [*self._diffs, *(commit.hash for commit in near)])
         for old, heir in self._found.heirs.items():
-            self._lines.get(heir.hash, Counter()).subtract(self._lines[old])
+            self._lines.get(heir.hash, Counter()).subtract(self._lines.get(old, {}))
         for share in (1, NEARLY):
             for heir in near:
                 self._take_what_fits(heir, share)
         for heir in (commit for commit in near if commit.hash in amendable):
             self._take_what_was_amended(heir)
 
+    def _diff_of(self, commit: Commit) -> str | None:
+        """A merge of the base stands for all that the branch had by then, with the conflicts as they were resolved.
+
+        A merge of two sides of the branch stands for nothing.
+        """
+        if len(commit.parents) < 2:
+            return commit.hash
+        return next((f"{commit.hash} {parent}" for parent in commit.parents if parent not in self._found.old), None)
+
     def _left(self) -> list[Commit]:
-        return [commit for commit in self._found.old.values() if commit.hash not in self._found.heirs]
+        left = (commit for commit in self._found.old.values() if commit.hash not in self._found.heirs)
+        return [commit for commit in left if commit.hash in self._paths]
 
     def _take_what_fits(self, heir: Commit, share: float) -> None:
         """The newest first: with its lines taken off the heir, those that it replaced are back."""

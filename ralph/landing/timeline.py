@@ -33,6 +33,8 @@ class Effects:
         self.titles: dict[str, str] = {}
         self.holds: defaultdict[str, set[str]] = defaultdict(set)
         self.removes: defaultdict[str, set[str]] = defaultdict(set)
+        self.hollow: set[tuple[str, str]] = set()
+        """Each commit whose trailer is not believed, with that change."""
         for each in sought:
             self.titles[each.change] = each.title
             for commit in each.commits:
@@ -61,8 +63,9 @@ class Timeline:
     def read(self, source: Commit, at: str) -> None:
         """Likewise, and what its message says."""
         marks = marks_in(source.message)
-        if named := self._effects.titles.keys() & marks.changes:
-            self._effects.holds[source.hash].update(named)
+        for change in marks.changes:
+            if change in self._effects.titles and (source.hash, change) not in self._effects.hollow:
+                self._effects.holds[source.hash].add(change)
         self.take(source.hash, at)
         self._remove(marks.undone, at)
         unknown = [name for name in marks.reverted if not self.revert(self._effects.named(name), at)]

@@ -82,7 +82,8 @@ class MarkdownSyntax:
         else:
             marker = source[: source.index("[")]
             label = f"{name}: " if name else ""
-            lines = [f"{marker}[ ] {label}{title}", f"{' ' * len(marker)}- {criterion}", "", ""]
+            more = [] if criterion == title else [f"{' ' * len(marker)}- {criterion}"]
+            lines = [f"{marker}[ ] {label}{title}", *more, "", ""]
         return _newline(source).join(lines)
 
     def joined(self, first: str, second: str, before: str) -> str:

@@ -18,7 +18,6 @@ _SECONDS = 900
 class RemoteError(RalphError):
     def __init__(self, command: str, said: str) -> None:
         self.problem = f"`{command}` failed:\n{said}"
-        self.is_not_found = "HTTP 404" in said
         super().__init__(f"{self.problem}\nFix that, and run `ralph pr` again.")
 
 
@@ -29,6 +28,8 @@ class Pull(NamedTuple):
     """Its latest commit."""
     state: str
     """open, closed or merged."""
+    body: str
+    merged_as: str
 
 
 def run(folder: Path, *argv: str, stdin: str = "") -> str:
@@ -62,10 +63,15 @@ class GitHub:
         self._host = urlsplit(found["url"]).netloc
 
     def get(self, path: str) -> Any:
-        return json.loads(self.text(path))
+        return json.loads(self._api(f"repos/{self.name}/{path}"))
 
-    def text(self, path: str) -> str:
-        return self._api(f"repos/{self.name}/{path}")
+    def log(self, job: int) -> str:
+        """A current gh wants a flag for colours, which an older one does not know."""
+        path = f"repos/{self.name}/actions/jobs/{job}/logs"
+        try:
+            return self._api(path, "--allow-escape-sequences")
+        except RemoteError:
+            return self._api(path)
 
     def send(self, method: str, path: str, **fields: object) -> Any:
         answer = self._api(f"repos/{self.name}/{path}", f"--method={method}", "--input=-", stdin=json.dumps(fields))
@@ -82,25 +88,14 @@ class GitHub:
             each["ref"] == f"refs/heads/{branch}" for each in self.get(f"git/matching-refs/heads/{quote(branch)}")
         )
 
-    def may_write(self, login: str) -> bool:
-        """Being a member or a collaborator is not enough: those may have read access alone."""
-        try:
-            return self.get(f"collaborators/{quote(login)}/permission")["permission"] in ("admin", "write")
-        except RemoteError as error:
-            if error.is_not_found:
-                return False
-            raise
-
     def pull(self, number: int) -> Pull:
         return _pull(self.get(f"pulls/{number}"))
 
     def pull_from(self, branch: str) -> Pull | None:
-        """The open one. Any stranger's fork may have a branch of the same name."""
-        for found in self.get(f"pulls?state=open&head={quote(self._head(branch))}"):
-            repository = found["head"]["repo"] or {}
-            if (repository.get("full_name"), found["head"]["ref"]) == (self._head_repository, branch):
-                return _pull(found)
-        return None
+        """The open one, or else the latest. Any stranger's fork may have a branch of the same name."""
+        listed = self.get(f"pulls?state=all&per_page=100&head={quote(self._head(branch))}")
+        ours = [_pull(found) for found in listed if _origin_of(found) == (self._head_repository, branch)]
+        return max(ours, key=lambda pull: (pull.state == "open", pull.number), default=None)
 
     def open_pull(self, branch: str, **fields: object) -> Pull:
         if self._head_repository != self.name:
@@ -124,4 +119,10 @@ class GitHub:
 
 def _pull(found: Any) -> Pull:
     state = "merged" if found.get("merged_at") else found["state"]
-    return Pull(found["number"], found["html_url"], found["head"]["sha"], state)
+    merged_as = found["merge_commit_sha"] if state == "merged" else ""
+    return Pull(found["number"], found["html_url"], found["head"]["sha"], state, found["body"] or "", merged_as)
+
+
+def _origin_of(found: Any) -> tuple[str | None, str]:
+    """A fork that has been deleted has no name."""
+    return (found["head"]["repo"] or {}).get("full_name"), found["head"]["ref"]

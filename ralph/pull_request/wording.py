@@ -11,7 +11,9 @@ from ralph.ui.report import facts, plain
 from ralph.ui.report.facts import Report, Section
 
 MAX_BODY_BYTES = 65_000  # GitHub takes 65,536 characters
+_LEAST_BYTES = 300
 _MAX_TITLE = 120
+_BEGIN, _END = "<!-- Ralph rewrites what follows -->", "<!-- Ralph rewrites up to here -->"
 
 
 def title(view: View) -> str:
@@ -20,15 +22,25 @@ def title(view: View) -> str:
     return one_line(header("title") or _heading(view) or described or view.project.name, _MAX_TITLE)
 
 
-def body(view: View) -> str:
+def body(view: View, old: str = "") -> str:
+    """What people have written before or after the report stays."""
+    if _BEGIN not in old and old.startswith(f"# {plain.literal(view.project.name)}: "):  # by release 0.1.0
+        old = ""
+    before, _, rest = old.partition(_BEGIN)
+    after = rest.partition(_END)[2]
+    report = _report(view, max(_LEAST_BYTES, MAX_BODY_BYTES - _size(before + after)))
+    return "\n\n".join(filter(None, [before.strip(), _BEGIN, report, _END, after.strip()]))
+
+
+def _report(view: View, room: int) -> str:
     report = facts.gather(view)
-    if _fits(whole := plain.markdown(report)):
+    if _size(whole := plain.markdown(report)) <= room:
         return whole
     note = f"The report is shortened to fit here. `ralph report {view.project.argument}` has all of it."
     for shorter in _ever_shorter(replace(report, warnings=[note, *report.warnings])):
-        if _fits(text := plain.markdown(shorter)):
+        if _size(text := plain.markdown(shorter)) <= room:
             return text
-    return clip(text, MAX_BODY_BYTES).rpartition("\n")[0]
+    return clip(text, room).rpartition("\n")[0]
 
 
 def _heading(view: View) -> str:
@@ -47,5 +59,5 @@ def _ever_shorter(report: Report) -> Iterator[Report]:
         yield report
 
 
-def _fits(text: str) -> bool:
-    return len(text.encode(errors="replace")) <= MAX_BODY_BYTES
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))

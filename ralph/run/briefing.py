@@ -73,7 +73,7 @@ def _about_the_chore(history: StoryHistory, state: State) -> Iterator[str]:
         yield f"The story to take out:\n{_listed(state.histories[history.chore.story].commits.present)}"
     begun = history.chore_begun
     if begun and begun.conflicts:
-        theirs = f"the base's, whose files `git show {begun.merges[:12]}:PATH` prints"
+        theirs = f"what is merged in, whose files `git show {begun.merges[:12]}:PATH` prints"
         yield (
             f"Git found conflicts in {some(begun.conflicts, 20)}. Between the markers, the HEAD side is the branch's, "
             f"and the other side is {theirs if begun.merges else 'the code without that story'}. Remove the markers. "

@@ -6,7 +6,8 @@ from ralph.checks.results import Result
 from ralph.git.log import existing
 from ralph.git.patch import Patch, changes, make_merge, make_patch, unresolved
 from ralph.git.refs import Tip
-from ralph.landing.marks import marks_in
+from ralph.landing.carried import text_left
+from ralph.landing.marks import STORY, marks_in
 from ralph.landing.message import merge_message, undo_message
 from ralph.landing.replay import ChoreSpec, Replayed, replay
 from ralph.proof.evidence import Evidence, listed
@@ -76,8 +77,9 @@ class Chores:
         by_git = (await self._by_git(attempt, work.base, begun.merges)).patch
         if marked := [path for path in unresolved(self._git, work) if path in begun.conflicts]:
             raise markers_left(marked)
-        if not begun.merges and work.tree == self._git.tree_of(work.base) and not attempt.history.accepted:
-            raise AttemptFailed(Outcome.UNCHANGED, "the story is still there", "Nothing of it has been taken out.")
+        if not (begun.merges or attempt.history.accepted) and self._is_still_there(attempt, work):
+            feedback = "Most of the lines that the story added are still there. Take them out, or answer BLOCKED."
+            raise AttemptFailed(Outcome.UNCHANGED, "the story is still there", feedback)
         added = make_patch(self._git, work.tree, by_git.commit)
         beyond = make_patch(self._git, work.tree, resolved(self._git, by_git, begun.conflicts, work.tree).commit)
         doubts = list(dropped_tests(self._git, by_git, begun.conflicts, work.tree)) if begun.merges else []
@@ -85,6 +87,12 @@ class Chores:
         doubts += proof.doubts
         allowed_by = await self._approver.settle(attempt, added, doubts, proof.judges)
         return Evidence(doubts=listed(map(str, doubts)), allowed_by=allowed_by)
+
+    def _is_still_there(self, attempt: Attempt, work: Patch) -> bool:
+        commits = self._revertible(attempt)
+        before = sum(text_left(self._git, commit, work.base) for commit in commits)
+        after = sum(text_left(self._git, commit, work.commit) for commit in commits)
+        return work.tree == self._git.tree_of(work.base) or after > before / 2
 
     def _commit(self, attempt: Attempt, work: Patch, claim: Claim, merges: str, base: str) -> str:
         """With no hook, as git's own merge and revert run no pre-commit hook."""
@@ -108,10 +116,13 @@ class Chores:
         return self._store.state.histories[chore.story].commits.present[::-1] if isinstance(chore, e.Undo) else []
 
     def _revertible(self, attempt: Attempt) -> list[str]:
-        """For each, the latest commit that holds it and no other story, as a squash does."""
-        found = []
-        for each in self._to_undo(attempt):
-            stored = existing(self._git, each.hashes).values()
-            messages = {name: self._git("log", "-1", "--no-show-signature", "--format=%B", name) for name in stored}
-            found += [name for name, message in messages.items() if len(marks_in(message).stories) == 1][-1:]
-        return found
+        """The commits as Ralph made them. One that a person has made from them may hold other work too."""
+        firsts = {each.hashes[0]: each for each in self._to_undo(attempt)}
+        stored = existing(self._git, firsts)
+        return [commit for name, commit in stored.items() if firsts[name].landing or self._is_no_squash(commit)]
+
+    def _is_no_squash(self, commit: str) -> bool:
+        """For one that was landed elsewhere. A squash has a subject of its own, or quotes the trailers."""
+        fields = f"--format=%s%x00%(trailers:key={STORY},valueonly)%x00%B"
+        subject, story, message = self._git("log", "-1", "--no-show-signature", fields, commit).split("\0")
+        return bool(story.strip()) and story.strip() in subject and len(marks_in(message).stories) == 1

@@ -1,6 +1,8 @@
 """Whether work may go on, after what a person has done to the branch or to the story."""
 
 from ralph.errors import Cancelled
+from ralph.git.command import Git
+from ralph.git.patch import Patch
 from ralph.run.attempt import Attempt, AttemptFailed
 from ralph.run.limits import Halt, Halted
 from ralph.store.backlog import Backlog
@@ -35,8 +37,13 @@ def require_current(attempt: Attempt, backlog: Backlog) -> None:
 
 
 def require_its_dependencies(attempt: Attempt, backlog: Backlog) -> None:
-    stories = backlog.document.by_id
-    if not all(
-        stories[name].done for name in stories.get(attempt.story.id, attempt.story).depends_on if name in stories
-    ):
+    needed = backlog.document.by_id.get(attempt.story.id, attempt.story).depends_on
+    if not all(map(backlog.can_be_built_on, needed)):
         raise AttemptFailed(Outcome.DEFERRED, "a story that it depends on is no longer done")
+
+
+def has_nothing_to_change(attempt: Attempt, work: Patch, git: Git) -> bool:
+    """A pull request also brings thanks, questions and flaky jobs. One who types `ralph revise` wants a change."""
+    history = attempt.history
+    is_from_a_pull_request = bool(history.revisions) and all(revision.source for revision in history.revisions)
+    return is_from_a_pull_request and bool(history.commits.present) and work.tree == git.tree_of(work.base)

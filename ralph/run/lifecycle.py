@@ -26,7 +26,7 @@ from ralph.run.calls import AgentCalls
 from ralph.run.checker import Checker
 from ralph.run.chores import Chores
 from ralph.run.committer import Committer
-from ralph.run.currency import require_current, require_its_dependencies, require_nothing_missing
+from ralph.run.currency import has_nothing_to_change, require_current, require_its_dependencies, require_nothing_missing
 from ralph.run.lander import Lander
 from ralph.run.limits import CallLimits, Halt, Halted, Interrupts
 from ralph.run.plan import Plan
@@ -122,23 +122,27 @@ class Run:
             self._status.write(live=False)
         return Ending(halt, self._backlog.document)
 
-    async def _attempt(self, attempt: Attempt) -> None:
+    async def _attempt(self, attempt: Attempt) -> bool:
         tip = await self._lander.verified_tip(attempt)
         attempt.required = self._store.state.required
         if attempt.history.chore:
-            await self._chore(attempt, tip)
-            return
+            return await self._chore(attempt, tip)
         require_its_dependencies(attempt, self._backlog)
         patch, claim = await self._builder.finished_work(attempt, tip)
         require_current(attempt, self._backlog)
+        if has_nothing_to_change(attempt, patch, self._plan.repository.git):
+            self._backlog.decline(attempt.story.id, claim.get("SUMMARY", ""))
+            return False
         candidate = await self._approver.approve(attempt, patch, claim)
         await self._lander.land(attempt, candidate)
+        return True
 
-    async def _chore(self, attempt: Attempt, tip: str) -> None:
+    async def _chore(self, attempt: Attempt, tip: str) -> bool:
         if candidate := await self._chores.candidate(attempt, tip):
             await self._lander.land_chore(attempt, candidate)
         else:
             self._store.record(e.ChoreEnded(story=attempt.story.id))
+        return bool(candidate)
 
     async def _work(self, crashed_on: str | None) -> Halt:
         async with _every_tick(self._runner.obey):  # so that `stop` is heard before the loop has begun

@@ -115,9 +115,12 @@ class Plan:
         if not run or run.branch == self.branch or not self.repository.git.resolve(f"refs/heads/{run.branch}"):
             return
         if gone := missing(self.view.document, self.view.state):
+            way = f"Make it with `git branch {self.branch} {run.branch}`"
+            if self.view.ledger.tips.own:
+                way = f"Merge {run.branch} into it"
             raise RalphError(
-                f"{some(gone)} landed on {run.branch}, and {self.branch} lacks that. Merge {run.branch} into it, "
-                f"make it with `git branch {self.branch} {run.branch}`, or go on with `--branch {run.branch}`."
+                f"{some(gone)} landed on {run.branch}, and {self.branch} lacks that. "
+                f"{way}, or go on with `--branch {run.branch}`."
             )
 
     def require_login(self) -> None:

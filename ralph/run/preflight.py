@@ -109,11 +109,12 @@ class Preflight:
             return tip
         self._store.notice(f"{branch.name} has been merged, so it goes on from {ledger.base.name}.")
         is_shared = branch.is_checked_out or (remote and not git.is_ancestor(remote.commit, tip))
-        if not is_shared or git.is_ancestor(own, tip):
+        last = remote.commit if remote and ledger.is_remote_merged else own
+        if not is_shared or git.is_ancestor(last, tip):
             return tip
         # It was squashed. This has the base's files, and still needs no forced push.
         message = merge_message(ledger.base.name, branch.name)
-        return make_merge(git, git.tree_of(tip), (own, tip), message, signed=self._repository.commit_habits.signs)
+        return make_merge(git, git.tree_of(tip), (last, tip), message, signed=self._repository.commit_habits.signs)
 
     async def _tell_of_uncommitted_changes(self) -> None:
         projects = (self._plan.project, *candidates(self._repository.root))

@@ -27,8 +27,8 @@ from ralph.store.status_models import StoryState
 from ralph.text import count, some
 
 FULL_DISK_BYTES = 100_000
-Steps = Callable[[Attempt], Awaitable[None]]
-"""Takes an attempt to its landing, or raises AttemptFailed."""
+Steps = Callable[[Attempt], Awaitable[bool]]
+"""Takes an attempt to its end, or raises AttemptFailed. False if there was nothing to land."""
 
 
 class Runner:
@@ -163,7 +163,8 @@ class Runner:
         only = self._plan.only
         renamed = self._backlog.renamed
         is_in_flight = renamed and story.id in map(renamed.get, self._state.active)
-        return (only is None or story.id in only) and not is_in_flight and self._is_pending(story)
+        loses_its_ground = self._state.chores and any(map(self._state.is_being_undone, story.depends_on))
+        return (only is None or story.id in only) and not (is_in_flight or loses_its_ground) and self._is_pending(story)
 
     def _next_call(self, story: Story) -> Purpose | None:
         history = self._state.histories.get(story.id)
@@ -206,12 +207,13 @@ class Runner:
         story = attempt.story.id
         with held_worker:
             try:
-                await self._steps(attempt)
+                has_landed = await self._steps(attempt)
             except Cancelled:
                 return e.AttemptEnded(story=story, outcome=Outcome.INTERRUPTED, reason="interrupted")
             except AttemptFailed as failure:
                 return _ended_by(failure, attempt)
-        return e.AttemptEnded(story=story, outcome=Outcome.LANDED, progress=True)
+        reason = "" if has_landed else "needed no change"
+        return e.AttemptEnded(story=story, outcome=Outcome.LANDED, reason=reason, progress=True)
 
     async def _finished(self) -> list[asyncio.Task[e.AttemptEnded]]:
         """The attempts that end within one tick."""

@@ -19,6 +19,8 @@ def add_story(view: View, text: str, title: str = "") -> str:
     if len(text) > MAX_TEXT:
         raise RalphError(f"A story added in this way may have {MAX_TEXT} characters. Write it into the PRD yourself.")
     title = one_line(title or text.strip().partition("\n")[0], _MAX_TITLE)
+    if not project.prd.exists():
+        raise RalphError(f"Your checkout lacks {project.shown(project.prd)}. Switch back to the branch that has it.")
     while True:
         found = files.read_bytes(project.prd)
         old = read_prd(project)

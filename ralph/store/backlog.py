@@ -1,5 +1,6 @@
 """The PRD as Ralph can vouch for it: during a run, the file is watched and put right."""
 
+import shlex
 import time
 from collections.abc import Iterable
 
@@ -60,6 +61,9 @@ class Backlog:
         if restored := [name for name in self._align() if name not in were_landing]:
             again = f"`ralph retry {self._project.argument} ID` builds one again"
             self._store.notice(f"Git shows {some(restored)} as done, and now the PRD does too. {again}.")
+            if self._file.is_stashed():
+                name = shlex.quote(self._project.shown(self._file.path))
+                self._store.notice(f"Your stash has the PRD too. Before you pop it, run `git checkout -- {name}`.")
         return self.ledger
 
     def obey(self, requests: Iterable[e.Request]) -> None:
@@ -95,6 +99,14 @@ class Backlog:
         self._store.record(e.Landed(story=landing.story))
         if history.revisions:
             self._align()
+
+    def decline(self, story: str, reason: str) -> None:
+        self._store.record(e.Declined(story=story, reason=reason))
+        self._align()
+
+    def can_be_built_on(self, name: str) -> bool:
+        story = self.document.by_id.get(name)
+        return not story or (story.done and not self._state.is_being_undone(name))
 
     def progress(self) -> Progress:
         """With the entries that wait for the user to come back."""
@@ -167,6 +179,7 @@ class Backlog:
         if self._look_around() == Whereabouts.AWAY:
             return
         self._on_disk = data
+        is_usable = result.document is not self.document
         self.document = result.document
         self.renamed |= result.renamed
         for story in self.document.stories:
@@ -176,15 +189,15 @@ class Backlog:
         if not result.repairs:
             self._store.notice(f"Took up the changes to {self._file.path.name}.")
         elif self._whereabouts == Whereabouts.HOME:
-            self._tell_of_repairs(data, result.repairs)
+            self._tell_of_repairs(data, result.repairs, is_in_part=is_usable)
         self._align()
 
-    def _tell_of_repairs(self, data: bytes, repairs: list[str]) -> None:
+    def _tell_of_repairs(self, data: bytes, repairs: list[str], *, is_in_part: bool = False) -> None:
         name = self._file.path.name
-        kept = ""
+        kept = " Its other changes stand." if is_in_part else ""
         if data:
             copy = files.keep_copy(data, self._project.runtime, name)
-            kept = f" What was there is in {self._project.shown(copy)}."
+            kept += f" What was there is in {self._project.shown(copy)}."
         self._store.notice(f"Restored {name} from the last good copy: {'; '.join(repairs)}.{kept}")
 
     def _look_around(self) -> Whereabouts:

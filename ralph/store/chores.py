@@ -7,11 +7,14 @@ from ralph.store import events as e
 from ralph.store.history import StoryHistory
 
 SYNC = "ralph-sync"
+SYNC_WITH_REMOTE = "ralph-sync-remote"
 _NOTHING_ELSE = "Nothing else is changed"
 
 
 def id_of(chore: e.Sync | e.Undo) -> str:
-    return f"ralph-undo-{chore.story}" if isinstance(chore, e.Undo) else SYNC
+    if isinstance(chore, e.Undo):
+        return f"ralph-undo-{chore.story}"
+    return SYNC_WITH_REMOTE if chore.with_remote else SYNC
 
 
 def as_stories(chores: Mapping[str, StoryHistory], stories: Mapping[str, Story]) -> Iterator[Story]:
@@ -19,14 +22,14 @@ def as_stories(chores: Mapping[str, StoryHistory], stories: Mapping[str, Story])
         if isinstance(history.chore, e.Undo):
             yield _undo(name, stories.get(history.chore.story) or Story(history.chore.story, ""))
         else:
-            yield _sync()
+            yield _sync(name, "the base" if name == SYNC else "what others have pushed")
 
 
-def _sync() -> Story:
+def _sync(name: str, what: str) -> Story:
     return Story(
-        SYNC,
-        "Merge the base into the branch",
-        description="The base branch has moved on. Git's merge of it stands in this folder as uncommitted changes. "
+        name,
+        f"Merge {what} into the branch",
+        description=f"Git's merge of {what} stands in this folder as uncommitted changes. "
         "Do not merge again or go back: Ralph records both parents.",
         criteria=["No conflict is left", "What each side has built still works, and is still tested", _NOTHING_ELSE],
         tdd=False,

@@ -14,6 +14,7 @@ from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.store.events import Found
 from ralph.store.flags import noted_commit
+from ralph.store.identity import is_a_rewording
 from ralph.store.project import Project, digest
 from ralph.store.state import State
 from ralph.store.story_commits import change_of, unmarked_change
@@ -31,14 +32,15 @@ class Discovery:
         self._log = log
         self._tips = tips
         self._changes: dict[str, str] = {}
+        self._named: dict[str, list[Commit]] = {}
         self._unmarked: dict[str, list[Commit]] = {}
         """Release 0.1.0 named only the story's id."""
         for commit in log.in_order().values() if any("Ralph-" in each.message for each in log.commits.values()) else ():
             marks = marks_in(commit.message)
             for change in marks.changes:
                 self._changes.setdefault(change, commit.hash)
-            for story in () if marks.changes else marks.stories:
-                self._unmarked.setdefault(story, []).append(commit)
+            for story in marks.stories:
+                (self._named if marks.changes else self._unmarked).setdefault(story, []).append(commit)
         self._prd_with = functools.cache(self._read_prd)
 
     def unknown(self, document: Document, state: State) -> list[Found]:
@@ -49,6 +51,8 @@ class Discovery:
             known |= {change_of(name, history.landing)} if history.landing else set()
         news = {change: commit for change, commit in self._changes.items() if change not in known}
         by_key = {story_key(self._project, story): story for story in document.stories} if news else {}
+        if any(story_key_of(change) not in by_key for change in news):
+            by_key = dict(self._before_rewording(document, {*map(story_key_of, self._changes)})) | by_key
         marked = [
             _found(story, change, commit)
             for change, commit in news.items()
@@ -65,6 +69,14 @@ class Discovery:
     def by_title(self, story: str, title: str) -> list[str]:
         """Commits of release 0.1.0 that name this story."""
         return [commit.hash for commit in self._unmarked.get(story, ()) if _has_title(commit, title)]
+
+    def _before_rewording(self, document: Document, keys: set[str]) -> Iterator[tuple[str, Story]]:
+        """The keys that stories had then. Where a run has left flags, a story that lost its own was replaced."""
+        for story in () if self._project.as_left.exists() else document.stories:
+            if story.id in self._named and story_key(self._project, story) not in keys:
+                then = self._as_it_was(story.id, self._named[story.id][-1].hash)
+                if then and is_a_rewording(then, story):
+                    yield story_key(self._project, then), story
 
     def _of_the_release(self, stories: list[Story]) -> Iterator[Found]:
         named = [story for story in stories if story.id in self._unmarked]

@@ -293,6 +293,12 @@ class Parked(StoryEvent):
     reason: Prose
 
 
+class Declined(StoryEvent):
+    """What the pull request has asked for needs no change, so the story is done as it was."""
+
+    reason: Prose
+
+
 class Reopened(StoryEvent):
     pass
 

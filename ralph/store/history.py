@@ -67,6 +67,8 @@ class StoryHistory:
     """The attempt in which an agent last worked on it."""
     revisions: list[e.Revise] = field(default_factory=list)
     """Those that are still to be made."""
+    declined: dict[str, str] = field(default_factory=dict)
+    """By their source, the revisions that called for no change, and why."""
     chore: e.Sync | e.Undo | None = None
     """What is still to be done, if this is the history of no story."""
     chore_begun: e.ChoreBegun | None = None
@@ -130,8 +132,7 @@ class StoryHistory:
         """Without its revisions a story is done as it was, and a chore is called off."""
         if self.revisions and self.commits.present:
             self.revisions = []
-            self.commits.is_reopened = False
-            self._forget_work()
+            self._close()
         elif self.chore:
             self.chore = None
             self._forget_work()
@@ -176,7 +177,7 @@ class StoryHistory:
             case e.Landed() if self.landing:
                 self._note_landing(self.landing)
             case e.Found():
-                self.commits.add(StoryCommit(event.change, [event.commit], None, commit=event.commit))
+                self.commits.add(StoryCommit(event.change, [event.commit], None, event.at, commit=event.commit))
                 self.commits.is_reopened = bool(self.revisions)
                 self.title, self.words = event.title, event.words
                 self.parked = None
@@ -185,6 +186,9 @@ class StoryHistory:
             case e.Reopened():
                 self.revisions = [each for commit in self.commits.missing for each in commit.revisions] + self.revisions
                 self._reopen()
+            case e.Declined():
+                self.declined |= {revision.source: event.reason for revision in self._take_revisions()}
+                self._close()
             case e.ChoreBegun():
                 self.chore_begun = event
                 self.briefed = None
@@ -193,14 +197,21 @@ class StoryHistory:
                 self._forget_work()
 
     def _note_landing(self, landing: e.Landing) -> None:
-        """A revision that came while the commit was being made keeps the story open."""
-        made = self.attempts[-1].revisions if self.attempts else 0
-        change = change_of(landing.story, landing)
-        commit = StoryCommit(change, [landing.commit], landing, self.claim or {}, self.revisions[:made], landing.commit)
+        change, made = change_of(landing.story, landing), self._take_revisions()
+        commit = StoryCommit(change, [landing.commit], landing, landing.at, self.claim or {}, made, landing.commit)
         self.commits.add(commit)
-        self.revisions = self.revisions[made:]
-        self.commits.is_reopened = bool(self.revisions)
         self.landing = None
+        self._close()
+
+    def _take_revisions(self) -> list[e.Revise]:
+        """Those that the latest attempt knew of."""
+        known = self.attempts[-1].revisions if self.attempts else 0
+        taken, self.revisions = self.revisions[:known], self.revisions[known:]
+        return taken
+
+    def _close(self) -> None:
+        """A revision that came meanwhile keeps the story open."""
+        self.commits.is_reopened = bool(self.revisions)
         self._forget_work()
 
     def _forget_work(self) -> None:

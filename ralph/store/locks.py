@@ -32,6 +32,21 @@ def hold_branch(project: Project, common_dir: Path, branch: str) -> Iterator[Non
         yield
 
 
+@contextmanager
+def hold_pull_request(project: Project) -> Iterator[None]:
+    with _hold(project.following_lock, project) as refused:
+        if refused:
+            raise RalphError(
+                f"The pull request of {project.name} is followed already (pid {refused.get('pid')}). "
+                f"`ralph stop {project.argument}` ends that."
+            )
+        yield
+
+
+def is_followed(project: Project) -> bool:
+    return _holder(project.following_lock) is not None
+
+
 def already_running(project: Project, pid: int | None) -> RalphError:
     return RalphError(
         f"{project.name} is already running (pid {pid}). Watch it with `ralph monitor {project.argument}`, "

@@ -44,6 +44,9 @@ class PrdFile:
         """Git changes the files first, and HEAD after them."""
         return (self._repository.own_dir / "index.lock").exists() and bool(self._listed())
 
+    def is_stashed(self) -> bool:
+        return self._git.resolve(f"refs/stash:{self._name}") != self._git.resolve(f"refs/stash^:{self._name}")
+
     def _is_outside_a_sparse_checkout(self) -> bool:
         return self._listed().startswith("S ")
 

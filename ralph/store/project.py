@@ -116,6 +116,10 @@ class Project:
         return self.state / "run.lock"
 
     @property
+    def following_lock(self) -> Path:
+        return self.state / "following.lock"
+
+    @property
     def last_good(self) -> Path:
         """Exists only from a run's start to its orderly end."""
         return self.state / f"last-good{self.prd.suffix}"

@@ -65,6 +65,9 @@ class State:
         parked = ((name, history.parked) for name, history in self.histories.items() if not history.skipped)
         return [name for name, how in parked if how and how.kind == ParkKind.BLOCKED]
 
+    def is_being_undone(self, story: str) -> bool:
+        return chores.id_of(e.Undo(story=story)) in self.chores
+
     def calls_in_hour(self, now: float) -> int:
         return sum(moment > now - HOUR for moment in self.call_times)
 
@@ -136,7 +139,7 @@ class State:
 
     def _story_event(self, event: e.StoryEvent) -> None:
         history = self.histories[event.story]
-        landing = history.landing
+        landing, chore = history.landing, history.chore
         history.apply(event)
         match event:
             case e.AttemptStarted():
@@ -154,7 +157,7 @@ class State:
             case e.Found():
                 self.floor = self.floor or f"{event.commit}^"
             case e.ChoreEnded():
-                self._end_chore(event)
+                self._end_chore(event, chore)
             case e.AttemptEnded():
                 self.active.pop(event.story, None)
             case e.Replaced():
@@ -162,8 +165,10 @@ class State:
             case e.Renamed():
                 self.histories[event.to] = self.histories.pop(event.story)
 
-    def _end_chore(self, event: e.ChoreEnded) -> None:
+    def _end_chore(self, event: e.ChoreEnded, chore: e.Sync | e.Undo | None) -> None:
         self.chores.pop(event.story, None)
+        if isinstance(chore, e.Undo):
+            self.histories[chore.story].commits.take_out_the_vouched(event.commit)
         if event.commit:
             self.chores_done.append(event)
             self.verified_tip = event.commit

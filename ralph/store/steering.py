@@ -36,7 +36,10 @@ def send(view: View, request: e.Request) -> str:
     view.refresh()
     project = view.project
     if isinstance(request, e.Stop) and not view.live:
-        return f"{project.name} is not running."
+        if not locks.is_followed(project):
+            return f"{project.name} is not running."
+        deliver(view, [request])
+        return "Its pull request is no longer followed."
     if isinstance(request, e.Hint | e.Revise):
         learn_secrets_of(project)
         request = type(request).model_validate(request.model_dump())  # which masks them
@@ -140,11 +143,18 @@ def _about_a_revision(view: View, story: Story, text: str) -> str:
         raise RalphError(f"A revision may have {MAX_REVISION_BYTES:,} bytes. Shorten it, or add a story.")
     if state != StoryState.DONE and not history.revisions:
         raise RalphError(f"{story.id} is {state}, so there is nothing to revise. `ralph hint` reaches its next call.")
+    if not history.commits.all:
+        raise RalphError(f"Ralph did not land {story.id}, so it has nothing to revise. `ralph add` asks for a change.")
+    if view.state.is_being_undone(story.id):
+        raise RalphError(f"{story.id} is being taken out. After that, `ralph retry` and `ralph hint` build it anew.")
     return f"The change to {story.id} is queued."
 
 
 def _about_an_undo(view: View, story: Story) -> str:
     history, state = view.state.histories[story.id], view.state_of(story)
+    if history.revisions:
+        skip = f"ralph skip {view.project.argument} {shlex.quote(story.id)}"
+        raise RalphError(f"A revision of {story.id} is queued. Call that off first, with `{skip}`.")
     if not history.landed:
         why = "Ralph did not land it" if state == StoryState.DONE else f"it is {state}"
         raise RalphError(f"{story.id} cannot be taken out, since {why}. `ralph skip` leaves out what is not built.")

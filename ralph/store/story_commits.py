@@ -13,6 +13,8 @@ class StoryCommit:
     """All that it has had, the first first."""
     landing: e.Landing | None
     """None if another clone landed it."""
+    at: float
+    """When it landed, or was found."""
     claim: dict[str, str] = field(default_factory=dict)
     revisions: list[e.Revise] = field(default_factory=list)
     """What it was made for."""
@@ -86,6 +88,12 @@ class StoryCommits:
     def vouch(self) -> None:
         for each in self.missing:
             each.is_vouched_for = True
+
+    def take_out_the_vouched(self, revert: str) -> None:
+        """Of the others, git will say so."""
+        for each in self.present:
+            if each.is_vouched_for:
+                each.reverted_by = revert
 
     def give_up_on_what_is_gone(self) -> None:
         self.given_up.update(each.change for each in self.all if not each.is_in)

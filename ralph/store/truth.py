@@ -1,10 +1,7 @@
 """Git is the truth about what is done. This is the one place where the journal is brought in line with it."""
 
-import contextlib
-import functools
 from collections.abc import Callable, Iterator
 
-from ralph import files
 from ralph.errors import RalphError
 from ralph.git.command import Git
 from ralph.git.log import Log, shared_log
@@ -14,7 +11,8 @@ from ralph.landing.marks import marks_in
 from ralph.landing.timeline import Place, Sought
 from ralph.prd.document import Document
 from ralph.store import events as e
-from ralph.store import flags
+from ralph.store import flags, identity
+from ralph.store.cleared import Cleared
 from ralph.store.discovery import Discovery
 from ralph.store.project import Project
 from ralph.store.state import State
@@ -27,7 +25,9 @@ _NOWHERE = Place("")
 
 def forget_replaced(document: Document, state: State, record: Record) -> None:
     """Between runs only: during one, new words are a rewording."""
-    for story in flags.replaced(document, state):
+    for old, new in list(identity.renamed(document, state)):
+        record(e.Renamed(story=old, to=new))
+    for story in identity.replaced(document, state):
         record(e.Replaced(story=story))
 
 
@@ -53,8 +53,7 @@ def follow_git(project: Project, branch: str, refs: Refs, document: Document, st
             record(found)
     for event in _differences(document, state, ledger):
         record(event)
-    was_unticked = functools.partial(_was_unticked, project, git, state)
-    for story in list(flags.reopened(document, state, were_done, was_unticked)):
+    for story in Cleared(project, document, state).on_purpose(were_done):
         record(e.Reopened(story=story))
     return ledger
 
@@ -91,17 +90,3 @@ def _require_the_whole_branch(git: Git, log: Log, tip: str | None) -> None:
         raise RalphError(
             "This clone is shallow, so Ralph cannot see which stories are done. Run `git fetch --unshallow`."
         )
-
-
-def _was_unticked(project: Project, git: Git, state: State, story: str) -> bool:
-    """As against a box that git has stashed, or that no run has ticked in this checkout."""
-    stashed = git.run("cat-file", "blob", f"refs/stash:{project.shown(project.prd)}").stdout
-    kept_no_copy = state.run and state.run.overrides is None  # release 0.1.0
-    was_ticked = kept_no_copy or _is_ticked(project, files.read_if_there(project.as_left), story)
-    return was_ticked and not _is_ticked(project, stashed, story)
-
-
-def _is_ticked(project: Project, prd: bytes, story: str) -> bool:
-    with contextlib.suppress(RalphError, KeyError):
-        return Document(prd, project.prd, linked=False).by_id[story].done
-    return False

@@ -174,7 +174,7 @@ def everything(root: Path | None) -> list[Project]:
 
 
 def is_of_interest(project: Project, status: Glance, root: Path | None) -> bool:
-    return project.root == root or status.status in LIVE or bool(status.needs_you)
+    return project.root == root or status.status in LIVE or bool(status.needs_you) or locks.is_followed(project)
 
 
 def _saved_status(project: Project) -> Status | None:

@@ -22,12 +22,21 @@ def ways_forward(view: View) -> dict[str, str]:
         ways["Pull it"] = _onto_the_branch(view.git, ledger, ledger.tips.remote.name)
     elif all(newest):
         ways["Restore it"] = _restoring(view.git, ledger, set(newest))
+    if all(newest) and (other := _branch_with(view.git, newest)):
+        ways["Go on where it is"] = f"ralph start {name} --branch {shlex.quote(other)}"
     if not all(newest) or not ledger.tips.local:
         ways["Fetch it"] = "git fetch"
     return ways | {
         "Build it again": f"ralph start {name} --rebuild",
         "Say that it was merged": f"ralph start {name} --merged",
     }
+
+
+def _branch_with(git: Git, commits: list[str]) -> str | None:
+    """As after a renaming."""
+    listing = ("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+    holders = [set(git(*listing, f"--contains={commit}").split()) for commit in {commits[0], commits[-1]}]
+    return min(set.intersection(*holders), default=None)
 
 
 def _restoring(git: Git, ledger: Ledger, commits: set[str]) -> str:

@@ -50,7 +50,9 @@ class Console:
             case e.ChoreEnded():
                 self._print(f"✓ {event.story} landed as {event.commit[:8]}", "green")
             case e.Located() if event.reverted_by:
-                self._print(f"{event.story} has a commit that {event.reverted_by[:8]} takes out.")
+                self._print(f"{event.reverted_by[:8]} reverts a commit of {event.story}.")
+            case e.Declined():
+                self._print(f"✓ {event.story} needs no change: {one_line(event.reason)}", "green")
             case e.AttemptEnded() if event.outcome not in (Outcome.LANDED, Outcome.DEFERRED, Outcome.BLOCKED):
                 self._print(f"{'✗' if event.failed else '·'} {event.story} is not done: {event.reason}", "yellow")
             case e.Parked(kind=ParkKind.BLOCKED):  # the summary has the question

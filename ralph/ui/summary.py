@@ -8,9 +8,10 @@ from pathlib import Path
 from ralph.prd.source import staleness
 from ralph.proof.evidence import Grade
 from ralph.store.events import AttemptEnded, Landing, Outcome, RunStatus
+from ralph.store.locks import is_followed
 from ralph.store.project import Project
 from ralph.store.state import State
-from ralph.store.status import asking_what_became
+from ralph.store.status import asking_what_became, missing
 from ralph.store.status_models import Glance, Status, StoryState, StoryStatus
 from ralph.store.view import View
 from ralph.store.ways_forward import ways_forward
@@ -79,6 +80,14 @@ def drift_warnings(view: View) -> list[str]:
     return [f"{moved} `ralph sync {view.project.argument}` merges it in."]
 
 
+def tip_warnings(view: View) -> list[str]:
+    tip, checked = view.ledger.tips.local, view.state.verified_tip
+    if not (tip and checked) or tip == checked or view.ledger.is_merged or view.live:
+        return []
+    start = f"ralph start {view.project.argument}"
+    return [f"{view.branch} has changed since Ralph checked it at {checked[:12]}. `{start}` checks it again."]
+
+
 def label(project: Project, home: Path | None) -> str:
     return project.name if project.root == home else f"{project.root.name}/{project.name}"
 
@@ -96,6 +105,7 @@ def print_status(view: View) -> None:
         f"cost {cost_of(status)}",
         f"calls this hour {status.calls_this_hour}/{status.max_calls_per_hour}",
         f"breaker {status.circuit.state}",
+        "following its pull request" if is_followed(view.project) else "",
         f"about {duration(status.seconds_left)} left" if status.seconds_left else "",
     ]
     echo(" · ".join(filter(None, facts)))
@@ -167,8 +177,11 @@ def print_summary(view: View) -> None:
 def next_steps(view: View) -> Iterator[str]:
     ledger, branch = view.ledger, shlex.quote(view.branch)
     yield f"Review:  ralph report {view.project.argument}"
+    if missing(view.document, view.state):
+        return
     if ledger.is_merged and ledger.base:
-        yield f"Merged:  {ledger.base.name} has all of it"
+        if any(story.done for story in view.document.stories):
+            yield f"Merged:  {ledger.base.name} has all that is done"
         return
     if not ledger.tips.local:
         return

@@ -137,7 +137,7 @@ def test_logs_are_rendered_raw_by_story_and_followed(world):
 def test_a_detached_run_goes_on_by_itself_and_is_listed_from_anywhere(world):
     assert "in the background" in world.project(acts={"A": [HELD]}).start("--detach")
     listed = world.ralph("status", cwd=world.home)
-    assert "my repo/p" in listed and "running" in listed
+    assert str(world.repo) in listed and "running" in listed
     world.let_go()
     until(lambda: world.saved_status()["status"] == "complete")
 

@@ -11,11 +11,15 @@ import pytest
 
 from ralph.store.project import find
 from ralph.store.view import View
-from tests.support.world import BRANCH, story
+from tests.support.world import BRANCH, act, story
 
 STEPS = 16
 SEEDS = range(int(os.environ.get("SEEDS", "8")))
 NAMES = "ABCDEFGH"
+WRITE = act(
+    'mkdir -p work; own="work/$RALPH_STORY_ID"; test ! -e "$own.txt" || own="$own-$(wc -l < "$NOTES/calls.jsonl")"; '
+    'echo "$own" > "$own.txt"'
+)
 
 
 class Person:
@@ -23,12 +27,14 @@ class Person:
         self.world = world
         self.random = random.Random(seed)
         self.asked = Counter(NAMES)
+        self.revised = set()
+        """These may have lost just their second commit."""
         self.has_dropped_marks = False
 
     def step(self):
-        always = [self.run, self.run, self.run, self.hotfix, self.stash, self.clone]
-        rewriting = [self.reset, self.revert, self.rebase, self.amend, self.squash, self.merge, self.delete]
-        asking = [self.sync, self.undo]
+        always = [self.run, self.run, self.run, self.hotfix, self.stash, self.commit_flags, self.clone]
+        rewriting = [self.reset, self.revert, self.rebase, self.amend, self.fixup, self.squash, self.merge, self.delete]
+        asking = [self.sync, self.undo, self.revise]
         has_commits = self.exists(BRANCH) and self.world.git("rev-list", f"main..{BRANCH}")
         chosen = self.random.choice(always + (rewriting + asking) * bool(has_commits))
         print(chosen.__name__)
@@ -46,6 +52,9 @@ class Person:
     def stash(self):
         self.world.git("stash", "-q")
 
+    def commit_flags(self):
+        self.world.git("commit", "-qam", "Flags", "--allow-empty")
+
     def clone(self):
         """With no mark and no journal, only committed flags can tell a clone what is done."""
         if self.having("missing") or self.has_dropped_marks:
@@ -60,7 +69,7 @@ class Person:
 
     def revert(self):
         if self.is_linear():
-            self.world.on_the_branch("git revert --no-edit HEAD")
+            self.world.on_the_branch("git diff --quiet HEAD~ || git revert --no-edit HEAD")
 
     def rebase(self):
         if self.is_linear():
@@ -69,6 +78,11 @@ class Person:
     def amend(self):
         self.has_dropped_marks = True
         self.world.on_the_branch("git commit -q --amend --allow-empty -m Reworded")
+
+    def fixup(self):
+        if self.is_linear() and len(self.world.git("rev-list", f"main..{BRANCH}").split()) > 1:
+            self.has_dropped_marks = True
+            self.world.on_the_branch("git reset -q --soft HEAD~; git commit -q --amend --no-edit --allow-empty")
 
     def squash(self):
         message = self.random.choice(["--no-edit", "-m Squashed"])
@@ -91,6 +105,14 @@ class Person:
         if (done := self.having("done")) and not self.having("missing"):
             self.world.ralph("undo", "p", self.random.choice(done))
 
+    def revise(self):
+        if (done := self.having("done")) and not self.having("missing"):
+            name = self.random.choice(done)
+            self.asked[name] += 1
+            self.revised.add(name)
+            self.world.ralph("revise", "p", name, "More")
+            self.world.start("--only", name, code=None)
+
     def exists(self, branch):
         return bool(self.world.git("branch", "--all", "--list", branch))
 
@@ -107,7 +129,7 @@ class Person:
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_story_is_done_without_its_change_and_none_is_built_twice_unasked(inside, seed):
-    world = inside.project(*(story(name) for name in NAMES), permissions="edits")
+    world = inside.project(*(story(name) for name in NAMES), permissions="edits", acts={"*": [WRITE]})
     person = Person(world, seed)
     person.run()
     for _ in range(STEPS):
@@ -115,5 +137,5 @@ def test_no_story_is_done_without_its_change_and_none_is_built_twice_unasked(ins
         on_the_branch = person.built_in(BRANCH if person.exists(BRANCH) else f"origin/{BRANCH}")
         in_main = person.built_in("main")
         assert set(person.having("done")) <= on_the_branch | in_main
-        assert not (on_the_branch | in_main) & {*person.having("missing"), *person.having("pending")}
+        assert not ((on_the_branch | in_main) - person.revised) & {*person.having("missing"), *person.having("pending")}
         assert Counter(call.role for call in world.calls()) <= person.asked

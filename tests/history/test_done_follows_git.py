@@ -11,6 +11,7 @@ HOTFIX = "echo x >> hotfix; git add hotfix; git commit -qm Hotfix"
 SQUASH = f"git merge -q --squash {BRANCH}; git commit -qm 'First half'"
 DELETE = f"git branch -qD {BRANCH}"
 PRUNE = "git update-ref -d refs/ralph-landed/p; git reflog expire --expire=now --all; git gc -q --prune=now"
+SHOP = 'seq -f "line %g of $RALPH_STORY_ID" 9 >> shop; echo $RALPH_STORY_ID >> notes'
 LINES = "seq -f 'line number %g' 12"
 
 
@@ -305,3 +306,70 @@ def test_another_branch_that_lacks_the_stories_is_refused_before_anything_change
     two_landed.git("branch", "-m", BRANCH, "other")
     two_landed.start("--branch", "other")
     assert two_landed.landed("other") == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize("dropped", ["shop", "."])
+def test_a_trailer_does_not_stand_in_for_the_code(world, dropped):
+    world.project("A", "B", acts={"*": [act(SHOP)]}).start()
+    world.on_the_branch(f"git checkout -q HEAD~ -- {dropped}; git commit -q --amend --no-edit --allow-empty")
+    assert world.states("missing") == ["B"]
+
+
+def test_nor_in_a_squash_that_left_the_story_out(two_landed):
+    world = two_landed
+    world.sh(f"git merge -q --squash {BRANCH}; git rm -qf work/B.txt; git commit -q --no-edit")
+    world.start()
+    assert "work/B.txt" in world.files()
+    world.sh(DELETE)
+    assert world.states("missing") == ["B", "C"]
+
+
+def test_but_a_rebase_may_take_it_to_a_renamed_file(world):
+    world.project(files={"shop": "old\n" * 50}, acts={"A": [act(SHOP)]}).start()
+    world.sh("git mv shop store; git commit -qm Rename shop store")
+    world.on_the_branch("git rebase -q main")
+    assert world.states("done") == ["A"]
+
+
+def test_an_amend_that_the_squash_lacks_is_not_left_behind(two_landed):
+    world = two_landed
+    pushed = world.git("rev-parse", BRANCH)
+    world.on_the_branch("echo mine > mine.txt; git add .; git commit -q --amend --no-edit")
+    world.sh(f"git merge -q --squash {pushed}; git commit -q --no-edit")
+    world.start()
+    assert "mine.txt" in world.files()
+
+
+def test_a_merge_of_the_branch_with_its_old_self_is_not_taken_for_a_merge_into_the_base(two_landed):
+    world = two_landed
+    old = world.git("rev-parse", BRANCH)
+    world.sh(HOTFIX)
+    world.on_the_branch(f"git rebase -q main; git merge -q --no-edit {old}")
+    assert "Merged:" not in world.start()
+    assert {"work/A.txt", "work/B.txt"} <= set(world.files())
+
+
+def test_after_a_squash_with_a_reviewers_commit_no_push_needs_force(two_landed):
+    world = two_landed.with_remote()
+    world.commit_on_branch({"suggestion": "A reviewer's\n"})
+    world.sh(f"git push -q origin {BRANCH}; git merge -q --squash {BRANCH}; git commit -q --no-edit")
+    world.git("branch", "-f", BRANCH, f"{BRANCH}~")
+    world.start()
+    world.git("push", "-q", "origin", BRANCH)
+
+
+@pytest.mark.parametrize("squash", [SQUASH, f"git merge -q --squash {BRANCH}; git commit -q --no-edit"])
+def test_a_revert_of_the_squash_counts_whatever_its_message(two_landed, squash):
+    two_landed.sh(f"{squash}; {HOTFIX}; git revert -n HEAD~; git commit -qm 'Reverts acme/shop#1'")
+    assert two_landed.states("skipped") == ["A", "B"]
+
+
+def test_a_revert_that_was_reverted_outlasts_a_rebase(two_landed):
+    two_landed.sh(HOTFIX)
+    two_landed.on_the_branch("git revert --no-edit HEAD; git revert --no-edit HEAD; git rebase -q main")
+    assert two_landed.states("done") == two_landed.clone().states("done") == ["A", "B"]
+
+
+def test_after_a_renaming_the_advice_names_the_branch(two_landed):
+    two_landed.git("branch", "-m", BRANCH, "mine")
+    assert "ralph start p --branch mine" in two_landed.ralph("status", "p")

@@ -206,3 +206,36 @@ def test_but_keeps_one_that_has_an_agents_files(world):
     shutil.rmtree(world.repo)
     assert "has left files" in world.ralph("clean", cwd=world.home)
     assert list(world.home.glob(".local/state/ralph/worktrees/p-*/work/A.txt"))
+
+
+def test_undo_leaves_what_a_person_has_folded_into_the_storys_commit(two_landed):
+    world = two_landed
+    world.on_the_branch("touch mine; git add mine; git reset -q --soft HEAD~; git commit -q --amend --no-edit")
+    world.ralph("undo", "p", "A")
+    assert world.git("diff", "--name-only", "main", BRANCH).split() == ["mine", "work/B.txt"]
+    assert world.states("done") == ["B"]
+
+
+def test_undo_of_a_story_that_was_merged_on_a_persons_word(world):
+    world.project().start()
+    world.git("branch", "-D", BRANCH)
+    world.ralph("accept", "p", "A")
+    world.commit({"work/A.txt": "done\n"}, "Pulled at last")
+    world.ralph("undo", "p", "A")
+    assert "work/A.txt" not in world.files()
+    assert world.states("skipped") == ["A"]
+
+
+def test_an_undo_does_not_land_with_the_story_left_in_and_holds_back_its_dependents(world):
+    acts = {"A": [act("seq 100 109 > list")], "B": [act("echo b >> list")]}
+    acts["ralph-undo-A"] = [act("git checkout -q HEAD -- .; echo tidied >> list")]
+    world.project("A", "B", story("C", "A"), acts=acts).start("-n", "2", "--only", "A", "--only", "B", code=3)
+    assert "the story is still there" in world.ralph("undo", "p", "A", code=3)
+    assert "being taken out" in world.ralph("revise", "p", "A", "More", code=2)
+    world.start(code=3)
+    assert not world.calls("C")
+
+
+def test_a_story_that_only_has_its_flag_cannot_be_revised(world):
+    assert "ralph add" in world.project(story("A", passes=True)).ralph("revise", "p", "A", "More", code=2)
+    assert world.passing() == ["A"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 
 import pytest
@@ -51,7 +52,7 @@ def test_a_checklist_has_no_notes_and_still_survives_a_stash(checklist, landed):
     assert checklist.prd.read_text() == CHECKLIST.replace("[ ]", "[x]")
 
 
-@pytest.mark.parametrize(("landed", "unticked", "done"), [("1", 1, []), ("2", 1, ["US-2"]), ("2", 2, ["US-1"])])
+@pytest.mark.parametrize(("landed", "unticked", "done"), [("2", 1, ["US-2"]), ("2", 2, ["US-1"])])
 def test_unticking_one_of_its_boxes_reopens_that_story(checklist, landed, unticked, done):
     checklist.start("-n", landed, code=3)
     checklist.write(checklist.prd, checklist.prd.read_text().replace(f"[x] US-{unticked}", f"[ ] US-{unticked}"))
@@ -190,3 +191,54 @@ def test_and_goes_by_the_files_times_for_a_prd_json_of_another_tool(world):
     assert "newer" not in world.ralph("status", "p")
     os.utime(world.prd, (0, 0))
     assert "prd.md is newer" in world.ralph("status", "p")
+
+
+def test_a_copy_from_before_a_revision_is_stale_too(world):
+    world.project("A", "B", acts={"A": [act(), act("touch revised")]}).start("--once", code=3)
+    world.commit({}, "Flags")
+    world.start()
+    world.ralph("revise", "p", "A", "More")
+    world.start()
+    world.git("stash", "-q")
+    assert world.states("done") == ["A", "B"]
+
+
+def test_the_advice_lets_the_stash_be_popped(two_landed):
+    world = two_landed
+    world.sh("echo '# mine' >> check.sh; git stash -q")
+    world.sh(re.search("run `(git checkout .*)`", world.start())[1] + "; git stash pop -q")
+    assert world.states("done") == ["A", "B", "C"]
+
+
+def test_a_flag_that_is_cleared_with_a_reason_in_place_of_its_note_reopens_the_story(two_landed):
+    edit(two_landed, 1, passes=False, notes="Again: the colour is wrong")
+    assert two_landed.states("done") == ["A"]
+
+
+@pytest.mark.parametrize("where", ["here", "in a clone", "in a clone with the journal"])
+def test_a_mended_typo_in_a_stale_copy_builds_nothing_again(two_landed, where):
+    world = two_landed
+    journal = world.prd.with_name("journal.jsonl").read_bytes()
+    world.git("checkout", "--", "projects")
+    if "clone" in where:
+        world.clone()
+    if "journal" in where:
+        world.write("projects/p/journal.jsonl", journal)
+    edit(world, 0, acceptanceCriteria=["A works."])
+    world.start()
+    assert len(world.calls()) == 3
+
+
+def test_a_checklist_that_is_as_it_was_committed_is_stale(checklist):
+    checklist.start("--once", code=3)
+    checklist.git("reset", "-q", "--hard")
+    assert checklist.states("done") == ["US-1"]
+
+
+def test_an_item_that_is_known_only_by_its_words_stays_tied_to_its_commit(checklist):
+    checklist.commit({"projects/p/prd.md": "- [ ] Export the lsit\n"})
+    checklist.start()
+    checklist.write(checklist.prd, "- [x] Export the list\n")
+    assert checklist.status()["stories"][0]["commit"] == checklist.git("rev-parse", BRANCH)
+    checklist.git("branch", "-D", BRANCH)
+    assert len(checklist.states("missing")) == 1

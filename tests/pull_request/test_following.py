@@ -5,12 +5,12 @@ import signal
 import pytest
 
 from tests.support.github import UPSTREAM
-from tests.support.world import BLOCKED, BRANCH, HELD, RED, act, until
+from tests.support.world import BLOCKED, BRANCH, HELD, RED, act, block, until
 
 MORE = act('echo more >> "work/$RALPH_STORY_ID.txt"')
 SUGGESTION = "touch suggestion; git add .; git commit -qm Suggestion"
 FOLLOW = ("pr", "p", "--follow", "--every", "0.05")
-LOG = "2027-01-04T20:00:00.0000000Z AssertionError: the star is blue\n##[error]exit 1\nPost job cleanup.\n"
+LOG = "2027-01-04T20:00:00.0000000Z \x1b[31mAssertionError: the star is blue\n##[error]exit 1\nPost job cleanup.\n"
 
 
 def check_run(conclusion, status="completed"):
@@ -36,7 +36,7 @@ def push_as_a_reviewer(world, github, line):
 
 
 def merge(github, follower):
-    github.pulls[0].update(state="closed", merged_at="now")
+    github.merge()
     assert follower.wait() == 0
 
 
@@ -67,18 +67,20 @@ def test_no_word_of_anyone_elses_is_followed(landed, github):
     github.thread(github.comment("stranger", "EVIL"), github.comment("reader", "EVIL"))
     github.thread(github.comment("writer", "EVIL, but settled"), is_resolved=True)
     github.thread(github.comment("writer", "EVIL, in a draft", state="PENDING"))
-    github.reviews.append(github.comment("reader", "EVIL", state="CHANGES_REQUESTED"))
-    mixed = github.thread(github.comment("stranger", "EVIL"), github.comment("writer", "Do more"), path="work/B.txt")
+    github.review("reader", "EVIL")
+    mixed = github.thread(
+        github.comment("stranger", "EVIL"), github.comment("writer", "> EVIL\r\n\r\nDo more"), path="work/B.txt"
+    )
     follower = landed.spawn(*FOLLOW)
     until(lambda: len(mixed) == 3)
     merge(github, follower)
     assert [call.role for call in landed.calls()] == ["A", "B", "B"]
     assert "EVIL" not in landed.calls()[2].prompt
-    assert "reader, stranger" in landed.output()
+    assert landed.output().count("Not following the comments of stranger") == 1
 
 
 def test_a_review_that_asks_for_changes_is_followed_too(landed, github):
-    github.reviews.append(github.comment("writer", "Add a line", state="CHANGES_REQUESTED"))
+    github.review("writer", "Add a line")
     follower = landed.spawn(*FOLLOW)
     until(lambda: github.comments)
     merge(github, follower)
@@ -152,9 +154,12 @@ def test_a_revision_that_is_parked_gets_no_answer_and_the_body_says_why(landed, 
     follower = landed.spawn(*FOLLOW)
     until(lambda: github.pulls and "Provide the deploy key" in github.pulls[0]["body"])
     a_few_polls(github)
-    merge(github, follower)
     assert len(thread) == 1
     assert len(landed.calls("A")) == 2
+
+    github.threads[0]["isResolved"] = True
+    until(lambda: landed.passing() == ["A", "B"])
+    merge(github, follower)
 
 
 def test_stop_ends_it_with_its_run(landed, github):
@@ -163,3 +168,56 @@ def test_stop_ends_it_with_its_run(landed, github):
     follower = landed.spawn_until_busy(*FOLLOW)
     landed.ralph("stop", "p", "--now")
     assert follower.wait() == 3
+
+
+def test_and_also_while_it_is_idle_when_it_is_listed_and_followed_only_once(landed, github):
+    follower = landed.spawn(*FOLLOW)
+    a_few_polls(github)
+    assert str(landed.repo) in landed.ralph("status", cwd=landed.home)
+    assert "followed already" in landed.ralph(*FOLLOW, code=2)
+    assert "no longer followed" in landed.ralph("stop", "p")
+    assert follower.wait() == 3
+
+
+def test_thanks_and_a_flaky_job_cost_one_call_each_and_leave_the_stories_done(landed, github):
+    landed.script({"*": [act("", block(summary="It is right as it is, @all"))]})
+    thread = github.thread(github.comment("writer", "Nice, thanks!"))
+    github.checks["*"] = [check_run("failure")]
+    follower = landed.spawn(*FOLLOW)
+    until(lambda: len(thread) == 2 and github.comments)
+    a_few_polls(github)
+    merge(github, follower)
+    assert "no change. It is right as it is, @&#8203;all" in thread[1]["body"]
+    assert landed.passing() == landed.states("done") == landed.landed() == ["A", "B"]
+    assert (len(landed.calls()), len(github.comments)) == (4, 1)
+
+
+def test_one_that_is_closed_during_a_revision_is_not_opened_again(landed, github):
+    landed.script({"A": [act(), HELD]})
+    github.thread(github.comment("writer", "More"))
+    follower = landed.spawn_until_busy(*FOLLOW)
+    pushed = github.tip(BRANCH)
+    github.pulls[0]["state"] = "closed"
+    landed.let_go()
+    assert follower.wait() == 0
+    assert (len(github.pulls), github.tip(BRANCH)) == (1, pushed)
+
+
+def test_an_answer_that_github_refuses_waits(landed, github):
+    github.refuses_replies = True
+    thread = github.thread(github.comment("writer", "More"))
+    follower = landed.spawn(*FOLLOW)
+    until(lambda: "An answer has to wait" in landed.output())
+    github.refuses_replies = False
+    until(lambda: len(thread) == 2)
+    merge(github, follower)
+
+
+@pytest.mark.parametrize("line", ["git commit -q --amend -m Mine", "git rebase -qf --ignore-date --signoff main"])
+def test_a_persons_own_rewrite_is_neither_forced_nor_merged_with_what_it_replaces(landed, github, line):
+    landed.ralph("pr", "p")
+    landed.on_the_branch(line)
+    tips = landed.git("rev-parse", BRANCH), github.tip(BRANCH)
+    assert f"git push --force-with-lease origin {BRANCH}" in landed.ralph(*FOLLOW, code=3)
+    assert f"git push --force-with-lease origin {BRANCH}" in landed.ralph("pr", "p", code=2)
+    assert (landed.git("rev-parse", BRANCH), github.tip(BRANCH)) == tips

@@ -42,7 +42,7 @@ def test_each_night_goes_on_where_the_last_one_stopped(world, github, has_cache)
         f"git stash -qu; git merge -q --squash {BRANCH}; git commit -q --no-edit; git push -q origin main :{BRANCH}"
     )
     world.sh("git stash pop -q")
-    github.pulls[0]["state"] = "closed"
+    github.merge(github.tip("main"))
     night(world, 3, has_cache)
     night(world, 4, has_cache)
     assert [call.role for call in world.calls()] == ["A", "B", "C"]

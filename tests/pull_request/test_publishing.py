@@ -17,9 +17,12 @@ def test_it_pushes_the_branch_alone_and_opens_or_updates_the_request(world, gith
     assert (pull["base"], pull["draft"]) == ("main", True)
 
     world.start()
+    pull["body"] = f"Closes #12\r\n\r\n{pull['body']}\r\n\r\nThanks."
     assert "updated" in world.ralph("pr", "p")
     assert github.tip(BRANCH) == world.git("rev-parse", BRANCH)
-    assert pull["body"] == world.ralph("report", "p", "--markdown").rstrip()
+    theirs, _, *report, _, thanks = pull["body"].split("\n\n")
+    assert (theirs, thanks) == ("Closes #12", "Thanks.")
+    assert "\n\n".join(report) == world.ralph("report", "p", "--markdown").rstrip()
     assert len(github.pulls) == 1
 
 
@@ -87,3 +90,20 @@ def test_there_is_nothing_to_publish_before_a_story_lands_or_after_the_merge(wor
     world.sh(f"git merge -q --squash {BRANCH}; git commit -qm Squashed; git push -q origin main")
     assert "has all that has landed" in world.ralph("pr", "p", "--if-any")
     assert not github.pulls
+
+
+def test_a_merge_that_has_not_been_fetched_opens_no_second_one(world, github):
+    world.project().start()
+    github.add_remote("origin", UPSTREAM)
+    world.ralph("pr", "p")
+    github.merge()
+    assert "has been merged. Fetch that" in world.ralph("pr", "p", code=2)
+    assert len(github.pulls) == 1
+
+
+def test_the_body_says_when_the_tip_is_not_what_ralph_checked(world, github):
+    world.project().start()
+    world.commit_on_branch({"work/mine": "BROKEN"})
+    github.add_remote("origin", UPSTREAM)
+    world.ralph("pr", "p")
+    assert "has changed since Ralph checked it" in github.pulls[0]["body"]

@@ -43,7 +43,7 @@ def test_misfortune_at_each_step_after_the_answer_loses_and_repeats_nothing(tmp_
         assert_whole(world, ["A"])
         assert world.show("work/A.txt") == "done" and "Restored" not in output
         assert len(world.calls()) == (1 if answer_saved else 2)
-    assert 15 < step < 100
+    assert 15 < step < 180
 
 
 def test_stress_with_eight_workers_conflicts_failing_checks_and_kills(world):

@@ -97,8 +97,10 @@ def test_the_default_branch_is_used_only_when_asked_for(world):
     world.project(files={"projects/p/prd.json": prd})
     assert "Ralph uses ralph/p instead" in world.start("--once", code=3)
     assert world.landed("main") == []
+    assert "Merge ralph/p into it" in world.start("--branch", "main", code=2)
+    world.git("merge", "-q", BRANCH)
     world.start("--branch", "main")
-    assert world.landed("main") == ["B"] and (world.repo / "work/B.txt").exists()
+    assert world.landed("main") == ["A", "B"] and (world.repo / "work/B.txt").exists()
 
 
 def test_a_repository_without_commits_works_and_its_stories_show_as_unchecked(world):

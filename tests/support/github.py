@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import re
+import shlex
 import shutil
 import socketserver
 import tempfile
@@ -16,6 +17,7 @@ from tests.support.world import need
 UPSTREAM = "acme/shop"
 MAX_BODY = 65_536
 ME = "owner"
+WRITERS = (ME, "writer")
 SSH = """#!/bin/sh
 for last; do :; done
 if [ "$1" = -G ]; then echo "hostname $last"; else cd "{}" && eval "$last"; fi
@@ -32,7 +34,7 @@ class GitHub:
         self.pulls, self.threads, self.comments, self.reviews = [], [], [], []
         self.checks = {}
         """Each commit's check runs."""
-        self.permissions = {ME: "admin", "writer": "write", "reader": "read"}
+        self.refuses_replies = False
         self.log = ""
         self.polls = 0
         self.outages = 0
@@ -52,26 +54,30 @@ class GitHub:
         )
 
     def comment(self, login, body, **fields):
-        author = {"login": login}
-        return {
-            "databaseId": next(self._ids),
-            "body": body,
-            "author": author,
-            "viewerDidAuthor": login == ME,
-            "state": "SUBMITTED",
-            **fields,
-        }
+        return self.said(login, body, pullRequestReview={"authorCanPushToRepository": login in WRITERS}, **fields)
+
+    def review(self, login, body):
+        may_write = login in WRITERS
+        self.reviews.append(self.said(login, body, state="CHANGES_REQUESTED", authorCanPushToRepository=may_write))
+
+    def said(self, login, body, **fields):
+        who = {"author": {"login": login}, "viewerDidAuthor": login == ME}
+        return {"fullDatabaseId": str(next(self._ids)), "body": body, "state": "SUBMITTED", **who, **fields}
 
     def thread(self, *comments, path="work/A.txt", line=1, is_resolved=False):
-        self.threads.append({"isResolved": is_resolved, "path": path, "line": line, "comments": {"nodes": [*comments]}})
+        lists = {"opening": {"nodes": comments[:1]}, "comments": {"nodes": [*comments]}}
+        self.threads.append({"isResolved": is_resolved, "path": path, "line": line, **lists})
         return self.threads[-1]["comments"]["nodes"]
 
     def add_pull(self, repository, branch, **fields):
         number = len(self.pulls) + 1
         head = {"ref": branch, "repo": {"full_name": repository}, "sha": ""}
         url = f"https://github.com/{UPSTREAM}/pull/{number}"
-        self.pulls.append({"number": number, "html_url": url, "state": "open", **fields, "head": head})
+        self.pulls.append({"number": number, "html_url": url, "state": "open", "body": None, **fields, "head": head})
         return self.pulls[-1]
+
+    def merge(self, commit="0" * 40):
+        self.pulls[-1].update(state="closed", merged_at="now", merge_commit_sha=commit)
 
     def answer(self, method, path, sent):
         if self.outages:
@@ -101,7 +107,7 @@ class GitHub:
     def _rest(self, method, parts, sent):
         match method, parts:
             case "GET", ["pulls"]:  # GitHub passes over a filter that it cannot use, so this one has none
-                return [self._with_head(pull) for pull in self.pulls if pull["state"] == "open"]
+                return [self._with_head(pull) for pull in self.pulls]
             case "POST", ["pulls"]:
                 owner, branch = sent["head"].split(":")
                 repository = sent.get("head_repo", UPSTREAM)
@@ -112,9 +118,9 @@ class GitHub:
                 self.polls += method == "GET"
                 self.pulls[int(number) - 1].update(sent)
                 return self._with_head(self.pulls[int(number) - 1])
-            case "POST", ["pulls", _, "comments", first, "replies"]:
+            case "POST", ["pulls", _, "comments", first, "replies"] if not self.refuses_replies:
                 threads = (thread["comments"]["nodes"] for thread in self.threads)
-                next(each for each in threads if each[0]["databaseId"] == int(first)).append(
+                next(each for each in threads if each[0]["fullDatabaseId"] == first).append(
                     self.comment(ME, sent["body"])
                 )
                 return {}
@@ -123,8 +129,6 @@ class GitHub:
                 return {}
             case "GET", ["git", "matching-refs", "heads", *name]:
                 return [{"ref": "/".join(["refs/heads", *name])}] if self.tip("/".join(name)) else []
-            case "GET", ["collaborators", login, "permission"] if login in self.permissions:
-                return {"permission": self.permissions[login]}
             case "GET", ["commits", commit, "check-runs"]:
                 return {"check_runs": self.checks.get(commit, self.checks.get("*", []))}
             case "GET", ["commits", _, "status"]:
@@ -171,7 +175,8 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serving(world):
-    need(shutil.which("gh"), "gh")
+    need(gh := shutil.which("gh"), "gh")
+    world.program("gh", shlex.quote(gh))
     with tempfile.TemporaryDirectory() as folder, socketserver.UnixStreamServer(f"{folder}/api", Handler) as server:
         server.github = GitHub(world)
         world.write(world.home / ".config/gh/config.yml", f'version: "1"\nhttp_unix_socket: {folder}/api\n')

@@ -16,7 +16,7 @@ from ralph.store.story_commits import StoryCommit
 from ralph.store.view import View
 from ralph.text import count, duration, money, some
 from ralph.ui.evidence import Facts, account, concerns, present
-from ralph.ui.summary import chore_warnings, cost_of, drift_warnings, linter_warnings, story_word, tally
+from ralph.ui.summary import chore_warnings, cost_of, drift_warnings, linter_warnings, story_word, tally, tip_warnings
 
 
 class Section(StrEnum):
@@ -100,7 +100,7 @@ def gather(view: View) -> Report:
     seconds = sum((run.end or state.updated_at or run.start) - run.start for run in state.runs)
     where = f" on {status.branch}" if status.branch else ""
     warnings = [f"{need.what.rstrip('.')}. Next: {need.command}" for need in status.needs_you if not need.story]
-    warnings += [*linter_warnings(state), *chore_warnings(state), *drift_warnings(view)]
+    warnings += [*linter_warnings(state), *chore_warnings(state), *tip_warnings(view), *drift_warnings(view)]
     if state.ended:
         warnings += state.ended.moved_refs
     return Report(

@@ -26,13 +26,13 @@ def print_report(report: Report) -> None:
 
 
 def markdown(report: Report) -> str:
-    parts = [f"# {_literal(report.project)}: {report.status}", _literal(report.headline)]
-    parts += [f"> {_literal(warning)}" for warning in report.warnings]
+    parts = [f"# {literal(report.project)}: {report.status}", literal(report.headline)]
+    parts += [f"> {literal(warning)}" for warning in report.warnings]
     for title, lines in report.sections.items():
         items = []
         for line in lines:
             facts = ", ".join(filter(None, [line.state, line.effort]))
-            items.append(f"- **{_literal(line.id)} {_literal(line.title)}** ({_literal(facts)})")
+            items.append(f"- **{literal(line.id)} {literal(line.title)}** ({literal(facts)})")
             items += [_item(label, texts) for label, texts in line.evidence.items()]
         parts += [f"## {title}", "\n".join(items)]
     return "\n\n".join(parts)
@@ -40,13 +40,13 @@ def markdown(report: Report) -> str:
 
 def _item(label: str, texts: list[str]) -> str:
     if len(texts) == 1:
-        return f"  - {label}: {_literal(texts[0])}"
+        return f"  - {label}: {literal(texts[0])}"
     # At the start of an item, a sign or a number would begin a heading or another list.
-    inert = (re.sub(r"^(\d*)([#+=.)-])", r"\1\\\2", _literal(text)) for text in texts)
+    inert = (re.sub(r"^(\d*)([#+=.)-])", r"\1\\\2", literal(text)) for text in texts)
     return "\n    - ".join([f"  - {label}:", *inert])
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """No markup, and nothing that a forge would take for a mention or for "closes #1"."""
     escaped = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", one_line(text, 1000))
     escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
