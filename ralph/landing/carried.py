@@ -1,32 +1,44 @@
 """A message outlasts the lines that it speaks of. Whether a commit still carries the change that its trailer names."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from ralph.git.command import Git
 from ralph.git.lines import Lines, changed_lines, changed_paths
+from ralph.git.log import Commit
+from ralph.landing.marks import marks_in
 
 NEARLY = 0.75
 """The share of its text that stands for a whole commit, after a review or a conflict."""
 
 
-def emptied(git: Git, sources: Mapping[str, list[str]], others: Sequence[str]) -> Iterator[str]:
-    """The old commits whose heir has dropped the files with nearly all of their text.
+def hollow(git: Git, commits: Iterable[Commit], originals: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each commit with a change that it names, although it has dropped the files with nearly all of its text.
 
-    `sources` has each heir's old commits. Any of the `others` may have gone into it too.
+    `originals` has the commit that each change landed as.
     """
-    paths = changed_paths(git, {*others, *sources, *(name for names in sources.values() for name in names)})
-    elsewhere = {path for name in others for path in paths[name]}
-    for heir, names in sources.items():
-        # What one commit writes and the next takes out is in no squash.
-        writers = Counter(path for name in names for path in paths[name])
-        dropped = {path for path, number in writers.items() if number == 1} - paths[heir] - elsewhere
-        if suspects := [name for name in names if paths[name] & dropped]:
-            lines = changed_lines(git, [heir, *names])
-            files = {file for name in names for file, _ in lines[name]}
-            kept = {file for file, _ in lines[heir]}
-            moved = {text for file, text in lines[heir] if file not in files}  # with a file that has been renamed
-            yield from (name for name in suspects if _share_outside(lines[name], kept, moved) > NEARLY)
+    named = {commit.hash: _named_in(commit, originals) for commit in commits}
+    named = {heir: sources for heir, sources in named.items() if sources}
+    paths = changed_paths(git, {*named, *(name for sources in named.values() for name in sources)}) if named else {}
+    for heir, sources in named.items():
+        # What one story writes and the next takes out is in no squash.
+        writers = Counter(path for name in sources for path in paths[name])
+        dropped = {path for path, number in writers.items() if number == 1} - paths[heir]
+        if not dropped:
+            continue
+        lines = changed_lines(git, [heir, *sources])
+        files = {file for name in sources for file, _ in lines[name]}
+        kept = {file for file, _ in lines[heir]}
+        moved = {text for file, text in lines[heir] if file not in files}  # with a file that has been renamed
+        for name, change in sources.items():
+            if paths[name] & dropped and _share_outside(lines[name], kept, moved) > NEARLY:
+                yield heir, change
+
+
+def _named_in(commit: Commit, originals: Mapping[str, str]) -> dict[str, str]:
+    """By their original commits, the changes that it claims to hold."""
+    marks = marks_in(commit.message)
+    return {originals[change]: change for change in marks.changes if change in originals and change not in marks.undone}
 
 
 def has_every_line(git: Git, heirs: Mapping[str, str], rewritten: Collection[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ralph.git.command import Git
 from ralph.git.lines import changed_lines, changed_paths
 from ralph.git.log import Commit, Log, existing
 from ralph.git.refs import Tip, Tips
-from ralph.landing.carried import has_every_line
+from ralph.landing.carried import has_every_line, hollow
 from ralph.landing.marks import marks_in
 from ralph.landing.rewrites import Rewrites, find_rewrites
 from ralph.landing.timeline import Effects, Place, Sought, Timeline
@@ -49,21 +49,26 @@ def read_ledger(git: Git, log: Log, tips: Tips, sought: Sequence[Sought], last_t
         return Ledger(tips, next(iter(bases), None), {}, tips.own)
     theirs = tips.remote.commit if tips.remote and tips.remote.commit != tips.own else None
     ahead = theirs if tips.own in log.ancestry(theirs) else None
-    reader = _Reader(git, log, sought, [tip for tip in (tips.own, ahead, last_tip) if tip])
-    lines = {base: reader.line(base.commit) for base in bases}
+    reader = _Reader(git, log, sought, last_tip)
+    own = reader.branch(tips.own, bases) if tips.own else {}
+    lines = {base: reader.base(base.commit, tips.own, ahead) for base in bases}
     base = max(lines, key=lambda each: len(lines[each].places), default=None)
-    in_base = lines[base].places if base else {}
+    in_base, rewrites = lines[base] if base else ({}, Rewrites())
     as_landed = {each.commits[0] for each in sought}
-    is_merged = bool(base and in_base and _is_merged(git, tips.own, lines[base].rewrites, as_landed))
-    is_remote_merged = bool(base and is_merged and ahead and _is_merged(git, ahead, lines[base].rewrites, as_landed))
-    start = base.commit if base and is_merged else tips.own
-    own = reader.line(start, base).places if start and not is_merged else {}
-    places = in_base | own
-    on_remote = reader.line(theirs).places if theirs and len(places) < len(sought) else {}
+    is_merged = bool(in_base) and _is_merged(git, tips.own, rewrites, as_landed)
+    places = in_base if is_merged else in_base | own
     lacking = () if is_merged else in_base.keys() - own.keys()
-    only_in_base = frozenset(change for change in lacking if not in_base[change].reverted_by)
-    only_on_remote = frozenset(on_remote.keys() - places.keys())
-    return Ledger(tips, base, places, start, is_merged, is_remote_merged, only_in_base, only_on_remote)
+    on_remote = reader.branch(theirs, bases) if theirs and len(places) < len(sought) else {}
+    return Ledger(
+        tips,
+        base,
+        places,
+        start=base.commit if base and is_merged else tips.own,
+        is_merged=is_merged,
+        is_remote_merged=bool(is_merged and ahead) and _is_merged(git, ahead, rewrites, as_landed),
+        only_in_base=frozenset(change for change in lacking if not in_base[change].reverted_by),
+        only_on_remote=frozenset(on_remote.keys() - places.keys()),
+    )
 
 
 def _newer(git: Git, local: Tip, remote: Tip | None = None) -> Tip:
@@ -82,39 +87,60 @@ def _is_merged(git: Git, tip: str | None, in_base: Rewrites, as_landed: set[str]
 
 
 class _Reader:
-    def __init__(self, git: Git, log: Log, sought: Sequence[Sought], old_tips: list[str]) -> None:
+    def __init__(self, git: Git, log: Log, sought: Sequence[Sought], last_tip: str | None) -> None:
         self._git = git
         self._log = log
-        self._old_tips = old_tips
+        self._last_tip = last_tip or ""
         self._effects = Effects(sought)
         known = {*self._effects.holds, *self._effects.removes}
-        self._stored = {*log.commits, *existing(git, known - log.commits.keys())}
+        self._stored = {*log.commits, *existing(git, {*known, *filter(None, [last_tip])} - log.commits.keys())}
+        self._originals = {each.change: each.commits[0] for each in sought if each.commits[0] in self._stored}
+        self._examined = known
+        self._examine(log.commits)
 
-    def line(self, tip: str, base: Tip | None = None) -> _Line:
-        """With its base, the tip is the branch's, on which a person may have amended."""
+    def branch(self, tip: str, bases: Sequence[Tip]) -> dict[str, Place]:
+        """On which a person may have amended what no base has."""
         commits = self._log.ancestry(tip)
-        own = commits.keys() - self._log.ancestry(base.commit).keys() if base else set()
-        lost = [*self._lost(self._effects.holds, commits), *self._lost(self._effects.removes, commits)]
-        old_tips = [old for old in self._old_tips if old != tip and (lost or not base)]
-        rewrites = find_rewrites(self._git, [*lost, *old_tips], tip, own) if lost or old_tips else Rewrites()
-        self._effects.hollow |= rewrites.hollow
+        own = commits.keys() - self._log.ancestry(*(base.commit for base in bases)).keys()
+        return self._read(tip, commits, self._lost(commits), own).places
+
+    def base(self, tip: str, branch: str | None, ahead: str | None) -> _Line:
+        """The branch as it is goes first and alone, or an earlier form of it would vie for the same lines."""
+        commits = self._log.ancestry(tip)
+        line = self._read(tip, commits, [each for each in (branch, ahead) if each and each != tip])
+        if lost := self._lost(commits | line.rewrites.old):
+            return line._replace(places=self._read(tip, commits, lost).places)
+        return line
+
+    def _read(self, tip: str, commits: dict[str, Commit], old: list[str], amendable: Collection[str] = ()) -> _Line:
+        """Looks for the `old` commits, and all that they came from."""
+        rewrites = find_rewrites(self._git, old, tip, amendable, self._effects.hollow) if old else Rewrites()
+        self._examine(rewrites.old)
         timeline = Timeline(self._log, self._effects)
-        for older_than_the_log in (name for name in lost if name not in rewrites.old):
+        for older_than_the_log in (name for name in old if name not in rewrites.old and name not in commits):
             timeline.take(older_than_the_log, older_than_the_log)
         sources = rewrites.by_heir()
         echoes = dict(self._echoes(list(commits.values()), sources.keys()))
         for commit in commits.values():
-            for source in (*sources.get(commit.hash, ()), commit):
-                timeline.read(source, commit.hash)
+            timeline.read(commit, sources.get(commit.hash, ()))
             if commit.hash in echoes:
                 earlier, is_opposite = echoes[commit.hash]
                 (timeline.revert if is_opposite else timeline.take)(earlier, commit.hash)
         return _Line(timeline.places, rewrites)
 
-    def _lost(self, effects: dict[str, set[str]], commits: dict[str, Commit]) -> list[str]:
-        """The commits with an effect that none of these is known to have."""
-        present = {change for name in effects.keys() & commits.keys() for change in effects[name]}
-        return [name for name, changes in effects.items() if changes - present and name in self._stored]
+    def _examine(self, commits: dict[str, Commit]) -> None:
+        """Before a trailer is believed on a commit that Ralph has not seen."""
+        unseen = [commit for name, commit in commits.items() if name not in self._examined]
+        self._effects.hollow.update(hollow(self._git, unseen, self._originals))
+        self._examined.update(commits)
+
+    def _lost(self, commits: dict[str, Commit]) -> list[str]:
+        """The commits with an effect that none of these is known to have, and the branch that they were on."""
+        lost = []
+        for effects in (self._effects.holds, self._effects.removes):
+            present = {change for name in effects.keys() & commits.keys() for change in effects[name]}
+            lost += [name for name, changes in effects.items() if changes - present and name in self._stored]
+        return [*lost, self._last_tip] if lost and self._last_tip in self._stored else lost
 
     def _echoes(self, commits: list[Commit], heirs: Iterable[str]) -> Iterator[tuple[str, tuple[str, bool]]]:
         """Each commit of a person's that takes a story's back line for line, or makes it again, with that one."""

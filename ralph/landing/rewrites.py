@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ralph.git.command import Git
 from ralph.git.lines import Lines, changed_lines, changed_paths
 from ralph.git.log import Commit, Log
-from ralph.landing.carried import NEARLY, emptied
+from ralph.landing.carried import NEARLY
 from ralph.landing.marks import marks_in
 
 
@@ -19,9 +19,6 @@ class Rewrites:
     """For those of them that were found again, the commit that holds their change."""
     inexact: set[str] = field(default_factory=set)
     """Those of which some lines may have been left behind."""
-
-    hollow: set[tuple[str, str]] = field(default_factory=set)
-    """Each commit that has the trailer of a change and not its lines, with that change."""
 
     def is_whole(self, commit: Commit) -> bool:
         return commit.hash in self.heirs and commit.hash not in self.inexact
@@ -42,29 +39,21 @@ class Rewrites:
         return sources
 
 
-def find_rewrites(git: Git, commits: Iterable[str], tip: str, amendable: Collection[str] = ()) -> Rewrites:
+def find_rewrites(
+    git: Git, commits: Iterable[str], tip: str, amendable: Collection[str], hollow: Collection[tuple[str, str]]
+) -> Rewrites:
     """What has become of the commits, and of all that they came from, in the history of `tip`."""
     found = Rewrites(Log(git, commits, [tip]).in_order())
     if not found.old:
         return found
     new = [each for each in Log(git, [tip], [next(iter(found.old))]).in_order().values() if len(each.parents) < 2]
-    holders = {mark: commit for commit in new for mark in marks_in(commit.message).own}
+    holders = {mark: each for each in new for mark in marks_in(each.message).own if (each.hash, mark) not in hollow}
     for commit in found.old.values():
         for mark in marks_in(commit.message).own & holders.keys():
             found.heirs[commit.hash] = holders[mark]
-    if found.heirs:
-        _disown_the_emptied(git, found)
     if new and len(found.heirs) < len(found.old):
         _Matcher(git, found).match(new, amendable)
     return found
-
-
-def _disown_the_emptied(git: Git, found: Rewrites) -> None:
-    sources = {heir: [commit.hash for commit in commits] for heir, commits in found.by_heir().items()}
-    others = [name for name, commit in found.old.items() if not marks_in(commit.message).own]
-    for name in emptied(git, sources, others):
-        heir = found.heirs.pop(name)
-        found.hollow.update((heir.hash, change) for change in marks_in(found.old[name].message).changes)
 
 
 class _Matcher:
@@ -109,6 +98,7 @@ class _Matcher:
         rest = self._lines[heir.hash].copy()
         unseen = Counter(key for commit in left for key, number in self._lines[commit.hash].items() if number > 0)
         fitting: dict[str, bool] = {}
+        """Whether a line of the heir's own speaks for each. A commit and its revert fit anywhere."""
         for commit in reversed(left):
             lines = self._lines[commit.hash]
             unseen.subtract(key for key, number in lines.items() if number > 0)
@@ -117,7 +107,7 @@ class _Matcher:
             if commit.hash in fitting or not self._fits(commit, seen, heir, rest, share):
                 continue
             rest.subtract(lines)
-            fitting[commit.hash] = bool(seen)
+            fitting[commit.hash] = any(self._lines[heir.hash][key] * number > 0 for key, number in seen.items())
             if len(commit.parents) > 1:
                 fitting = {each.hash: False for each in self._found.leading_to(commit.hash)} | fitting
         if any(fitting.values()):

@@ -60,8 +60,14 @@ class Timeline:
         self._add(set(self._effects.holds.get(source, ())), at)
         self._remove(removed, at)
 
-    def read(self, source: Commit, at: str) -> None:
-        """Likewise, and what its message says."""
+    def read(self, commit: Commit, sources: Iterable[Commit]) -> None:
+        """Likewise, and what the messages say. What it was once found to take out, it does, whatever its sources."""
+        removed = set(self._effects.removes.get(commit.hash, ()))
+        for source in (*sources, commit):
+            self._read(source, commit.hash)
+        self._remove(removed, commit.hash)
+
+    def _read(self, source: Commit, at: str) -> None:
         marks = marks_in(source.message)
         for change in marks.changes:
             if change in self._effects.titles and (source.hash, change) not in self._effects.hollow:

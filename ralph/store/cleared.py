@@ -22,14 +22,14 @@ class Cleared:
         self._document = document
         self._state = state
 
-    def on_purpose(self, were_done: Collection[str]) -> list[str]:
-        """`were_done` are the stories that the journal had as done, before git was asked."""
+    def on_purpose(self, were_done: Collection[str], were_known: Collection[str]) -> list[str]:
+        """Before git was asked, the journal had the first as done, and a commit of each of the second."""
         pairs = ((story, self._state.histories.get(story.id)) for story in self._document.stories)
         landed = [(s, history) for s, history in pairs if history and history.commits.all]
         landed = [(story, history) for story, history in landed if not history.commits.is_reopened]
         own = [(story, history) for story, history in landed if story.id in were_done]
         elsewhere = [
-            story.id for story, history in landed if story.id not in were_done and _kept_its_note(story, history)
+            story.id for story, history in landed if story.id not in were_known and _kept_its_note(story, history)
         ]
         return self._among_own(own) + elsewhere
 

@@ -5,6 +5,7 @@ import re
 from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.store.events import DONE_IN
+from ralph.store.history import StoryHistory
 from ralph.store.state import State
 from ralph.store.story_commits import StoryCommit
 
@@ -30,9 +31,15 @@ def align(document: Document, state: State) -> list[str]:
             restored += [] if story.done else [name]
             if not story.done or notes != story.notes:
                 document.mark(name, True, notes)
-        elif story.done and (history.revisions or not history.commits.is_reopened):
+        elif story.done and not _is_a_persons_tick(story, history):
             document.mark(name, False)
     return restored
+
+
+def _is_a_persons_tick(story: Story, history: StoryHistory) -> bool:
+    """On a reopened story, as against a flag in a stale copy that cites a commit that is gone."""
+    commits = history.commits
+    return commits.is_reopened and not history.revisions and bool(commits.present or not noted_commit(story))
 
 
 def with_note(story: Story, note: str) -> str:

@@ -34,6 +34,7 @@ def forget_replaced(document: Document, state: State, record: Record) -> None:
 def follow_git(project: Project, branch: str, refs: Refs, document: Document, state: State, record: Record) -> Ledger:
     """Changes neither the PRD nor the repository."""
     were_done = {story for story, history in state.histories.items() if history.landed}
+    were_known = {story for story, history in state.histories.items() if history.commits.all}
     git = Git(project.root)
     began = state.first_ready if state.run and state.run.branch == branch else None
     tips = refs.tips(branch, began.target if began else "")
@@ -53,7 +54,7 @@ def follow_git(project: Project, branch: str, refs: Refs, document: Document, st
             record(found)
     for event in _differences(document, state, ledger):
         record(event)
-    for story in Cleared(project, document, state).on_purpose(were_done):
+    for story in Cleared(project, document, state).on_purpose(were_done, were_known):
         record(e.Reopened(story=story))
     return ledger
 

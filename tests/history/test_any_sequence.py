@@ -5,6 +5,7 @@ Each story writes a file of its own, so the files say what git has.
 
 import os
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -26,6 +27,7 @@ class Person:
     def __init__(self, world, seed):
         self.world = world
         self.random = random.Random(seed)
+        self.clock = int(time.time()) + 600
         self.asked = Counter(NAMES)
         self.revised = set()
         """These may have lost just their second commit."""
@@ -38,6 +40,8 @@ class Person:
         has_commits = self.exists(BRANCH) and self.world.git("rev-list", f"main..{BRANCH}")
         chosen = self.random.choice(always + (rewriting + asking) * bool(has_commits))
         print(chosen.__name__)
+        self.clock += self.random.choice([0, 60])  # commits' times count where nothing else does
+        self.world.env |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{self.clock} +0000")
         chosen()
 
     def run(self):
