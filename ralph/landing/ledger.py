@@ -95,7 +95,7 @@ class _Reader:
         known = {*self._effects.holds, *self._effects.removes}
         self._stored = {*log.commits, *existing(git, {*known, *filter(None, [last_tip])} - log.commits.keys())}
         self._originals = {each.change: each.commits[0] for each in sought if each.commits[0] in self._stored}
-        self._examined = known
+        self._examined: set[str] = set()
         self._examine(log.commits)
 
     def branch(self, tip: str, bases: Sequence[Tip]) -> dict[str, Place]:
@@ -129,8 +129,10 @@ class _Reader:
         return _Line(timeline.places, rewrites)
 
     def _examine(self, commits: dict[str, Commit]) -> None:
-        """Before a trailer is believed on a commit that Ralph has not seen."""
-        unseen = [commit for name, commit in commits.items() if name not in self._examined]
+        """Before a trailer is believed where Ralph has not seen it."""
+        holds = self._effects.holds
+        new = (commit for name, commit in commits.items() if name not in self._examined)
+        unseen = [each for each in new if not holds.get(each.hash, set()).issuperset(marks_in(each.message).changes)]
         self._effects.hollow.update(hollow(self._git, unseen, self._originals))
         self._examined.update(commits)
 

@@ -1,5 +1,6 @@
 """What a commit's message says about stories. A rebase keeps it, and a squash may quote it, indented."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Marks(NamedTuple):
         return {*self.changes, *(f"not {change}" for change in self.undone)}
 
 
+@functools.lru_cache(maxsize=4096)
 def marks_in(message: str) -> Marks:
     if not ("Ralph-" in message or "evert" in message):  # most commits, and far quicker than the pattern
         return Marks()

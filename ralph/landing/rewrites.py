@@ -95,10 +95,11 @@ class _Matcher:
     def _take_what_fits(self, heir: Commit, share: float) -> None:
         """The newest first: with its lines taken off the heir, those that it replaced are back."""
         left = self._left()
+        named = marks_in(heir.message).own
         rest = self._lines[heir.hash].copy()
         unseen = Counter(key for commit in left for key, number in self._lines[commit.hash].items() if number > 0)
         fitting: dict[str, bool] = {}
-        """Whether a line of the heir's own speaks for each. A commit and its revert fit anywhere."""
+        """Whether a line or a trailer of the heir's own speaks for each. A commit and its revert fit anywhere."""
         for commit in reversed(left):
             lines = self._lines[commit.hash]
             unseen.subtract(key for key, number in lines.items() if number > 0)
@@ -107,7 +108,8 @@ class _Matcher:
             if commit.hash in fitting or not self._fits(commit, seen, heir, rest, share):
                 continue
             rest.subtract(lines)
-            fitting[commit.hash] = any(self._lines[heir.hash][key] * number > 0 for key, number in seen.items())
+            has_a_line = any(self._lines[heir.hash][key] * number > 0 for key, number in seen.items())
+            fitting[commit.hash] = has_a_line or not named.isdisjoint(marks_in(commit.message).own)
             if len(commit.parents) > 1:
                 fitting = {each.hash: False for each in self._found.leading_to(commit.hash)} | fitting
         if any(fitting.values()):
