@@ -69,13 +69,13 @@ $(NEWEST)/.installed: pyproject.toml
 .cache/actionlint:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge actionlint shellcheck
 
-# The versions that the recordings and the published figures come from.
-.cache/agents/claude: PACKAGES = @anthropic-ai/claude-code@2.1.358
-.cache/agents/codex: PACKAGES = @openai/codex@0.177.4
+# The versions that the published figures come from.
+.cache/agents/claude: PACKAGES = @anthropic-ai/claude-code@2.1.361
+.cache/agents/codex: PACKAGES = @openai/codex@0.182.0
 .cache/agents/gemini: PACKAGES = @google/gemini-cli@0.72.0
-.cache/agents/opencode: PACKAGES = opencode-ai@1.19.5
-.cache/web: PACKAGES = @playwright/cli@0.1.22 vite@6 @commitlint/cli@19 @commitlint/config-conventional@19
-.cache/runners: PACKAGES = jest@29 vitest@3 mocha@10
+.cache/agents/opencode: PACKAGES = opencode-ai@1.19.6
+.cache/web: PACKAGES = @playwright/cli@0.1.27 vite@8 @commitlint/cli@21 @commitlint/config-conventional@21
+.cache/runners: PACKAGES = jest@30 vitest@5 mocha@12
 .cache/peers: PACKAGES = ralph-tui@0.11.0 ralphy-cli@4.7.2 bun@1.5.0
 
 .cache/%:

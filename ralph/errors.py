@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+lazy import difflib
 
 
 class Exit(IntEnum):
@@ -24,7 +25,5 @@ class Cancelled(Exception):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    import difflib
-
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""

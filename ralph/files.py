@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
+lazy import ctypes
 
 from ralph.errors import RalphError
 
@@ -38,7 +39,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_if_there(path: Path) -> bytes:
     """Nothing, for another program's file that is missing or closed."""
-    return path.read_bytes() if os.path.isfile(path) and os.access(path, os.R_OK) else b""
+    return path.read_bytes() if path.is_file() and os.access(path, os.R_OK) else b""
 
 
 def decode(data: bytes, path: Path) -> str:
@@ -79,8 +80,6 @@ def write_over(path: Path, expected: bytes, data: bytes) -> bytes | None:
 
 def _exchange(one: Path, other: Path) -> bool:
     """Swaps two files in one step. False where the system cannot, or one is missing."""
-    import ctypes
-
     system, names, swap = ctypes.CDLL(None), (os.fsencode(one), os.fsencode(other)), 2
     if hasattr(system, "renamex_np"):
         return not system.renamex_np(*names, swap)
@@ -169,7 +168,7 @@ def delete(path: Path) -> None:
         return
     try:
         shutil.rmtree(path)
-    except (PermissionError, RecursionError):
+    except PermissionError, RecursionError:
         unlock(path)
         subprocess.run(["rm", "-rf", "--", path], capture_output=True)
         if path.exists():

@@ -63,7 +63,7 @@ class Log:
         self._writing = threading.Lock()  # services write from threads of their own
         self.pictures = folder / (name + PICTURES)
 
-    def __enter__(self) -> "Log":
+    def __enter__(self) -> Log:
         return self
 
     def __exit__(self, *_: object) -> None:

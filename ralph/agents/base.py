@@ -15,7 +15,7 @@ from ralph.model import Model
 from ralph.redaction import mask
 from ralph.text import one_line
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Mode(StrEnum):
@@ -157,7 +157,7 @@ class JsonAgent(Agent):
     def read(self, line: bytes, reply: Reply) -> Iterator[str]:
         try:
             yield from self.take(json.loads(line.decode(errors="replace")), reply)
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+        except ValueError, TypeError, AttributeError, LookupError, RecursionError:
             return  # not an event, or one of a shape that a newer version sends; the raw log has it
 
 

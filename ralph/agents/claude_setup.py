@@ -98,7 +98,7 @@ def _table(path: Path, key: str) -> Json:
 def _parsed(data: str | bytes) -> Json:
     try:
         return dict(json.loads(data))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
 
 
@@ -112,6 +112,6 @@ def _ask(folder: Path, *arguments: str) -> str:
             capture_output=True,
             timeout=10,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return ""
     return done.stdout.decode(errors="replace")

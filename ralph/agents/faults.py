@@ -93,5 +93,5 @@ def reset_time(message: str, now: float) -> float | None:
 def _zone(name: str | None) -> tzinfo | None:
     try:
         return ZoneInfo(name) if name else None
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         return None

@@ -90,6 +90,6 @@ def _with_reader(rules: Json) -> str | None:
     try:
         config = json.loads(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}")
         config.setdefault("agent", {})[_READER] = {"mode": "primary", "permission": rules}
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return None
     return json.dumps(config)

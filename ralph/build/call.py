@@ -36,7 +36,7 @@ class CallSpec(Model):
     stand_ins: Path
     """Where a stand-in for the agent's own folder may be kept."""
 
-    def placed(self, folder: Path, cache: Path | None = None) -> "CallSpec":
+    def placed(self, folder: Path, cache: Path | None = None) -> CallSpec:
         """For the worker that makes the call, which alone knows these folders."""
         return self.model_copy(update={"request": self.request.model_copy(update={"folder": folder, "cache": cache})})
 

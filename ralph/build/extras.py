@@ -11,7 +11,7 @@ from ralph.files import give_owner_rights, is_real_folder
 from ralph.git.worktree import Worktree
 from ralph.model import Model
 
-Stamp = tuple[int, int]
+type Stamp = tuple[int, int]
 
 
 class SetupFiles(Model):
@@ -22,7 +22,7 @@ class SetupFiles(Model):
     """Not listed file by file: installed dependencies, the places of links that were taken away, a clone's .git."""
 
     @classmethod
-    def of(cls, worktree: Worktree, unlinked: Iterable[str] = ()) -> "SetupFiles":
+    def of(cls, worktree: Worktree, unlinked: Iterable[str] = ()) -> SetupFiles:
         status = worktree.status()
         folders = set(unlinked)
         installed = installed_in(worktree.path)
@@ -34,7 +34,7 @@ class SetupFiles(Model):
                 files[path] = stamp(worktree.path / path)
         return cls(files=files, folders=sorted(folders))
 
-    def older_than(self, root: Path, moment_ns: int) -> "SetupFiles":
+    def older_than(self, root: Path, moment_ns: int) -> SetupFiles:
         files = {path: known for path, known in self.files.items() if (root / path).lstat().st_ctime_ns < moment_ns}
         folders = [path for path in self.folders if ecosystems.is_installed(root / path)]
         return SetupFiles(files=files, folders=folders)

@@ -30,5 +30,5 @@ def keep_pictures(artifacts: Path, log: Log) -> None:
 def pictures_in(artifacts: Path) -> Iterator[Path]:
     for folder, _, names in os.walk(artifacts) if is_real_folder(artifacts) else ():
         paths = (Path(folder, name) for name in names if name.lower().endswith(SUFFIXES))
-        readable = (path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK))
+        readable = (path for path in paths if path.is_file() and os.access(path, os.R_OK))
         yield from (path for path in readable if not path.is_symlink() and path.stat().st_size)

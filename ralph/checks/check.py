@@ -30,7 +30,7 @@ class CheckSpec(Model):
     keeps_going: bool = False
     """Whether a test file that cannot be loaded lets the others run."""
 
-    def leading_to(self, commands: Collection[str]) -> "CheckSpec":
+    def leading_to(self, commands: Collection[str]) -> CheckSpec:
         """With these checks, and those before them that may build what they need."""
         last = max(place for place, check in enumerate(self.checks) if check.command in commands)
         checks = [check for check in self.checks[: last + 1] if check.command in commands or _may_build(check)]

@@ -79,7 +79,7 @@ class CleanRoom:
         self.unlinked: list[str] = []
         """Committed links that stay away, since they lead out of the worktree."""
 
-    def __enter__(self) -> "CleanRoom":
+    def __enter__(self) -> CleanRoom:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -3,6 +3,8 @@
 import contextlib
 import socket
 from http import HTTPStatus
+lazy import http.client
+lazy import urllib.request
 
 _ANSWER_SECONDS = 3
 
@@ -31,9 +33,6 @@ def serves_a_page(port: int) -> bool:
 
 def _ask(address: str) -> tuple[int, str]:
     """The status and the type of content. No proxy is asked, and no redirect followed."""
-    import http.client
-    import urllib.request
-
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.HTTPHandler())
     opener.add_handler(urllib.request.HTTPSHandler())

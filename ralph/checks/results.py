@@ -78,7 +78,7 @@ class Result(Check):
     def lacks_only_coverage(self) -> bool:
         return bool(self.failed and self.tests.passed and not self.tests.failed and _LOW_COVERAGE.search(self.output))
 
-    def failing_in(self, names: Collection[str]) -> "Result":
+    def failing_in(self, names: Collection[str]) -> Result:
         """As a failure of these of its tests alone."""
         failed = {name: failure for name, failure in self.tests.failed.items() if name in names}
         tests = self.tests.model_copy(update={"failed": failed})

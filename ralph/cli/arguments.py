@@ -1,13 +1,13 @@
 """Arguments and options that several commands share."""
 
+lazy from pathlib import Path
+
 import click
+
+lazy from ralph.store.project import candidates, root_above
 
 
 def project_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from pathlib import Path
-
-    from ralph.store.project import candidates, root_above
-
     root = root_above(Path.cwd())
     return [project.argument for project in (candidates(root) if root else []) if project.argument.startswith(typed)]
 

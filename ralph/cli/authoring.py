@@ -8,6 +8,21 @@ from typing import Any
 import click
 
 from ralph.cli import arguments
+lazy from ralph import files
+lazy from ralph.commands import authoring
+lazy from ralph.commands.authoring import convert_project
+lazy from ralph.prd.browser import asking_for_a_browser
+lazy from ralph.prd.document import Document
+lazy from ralph.prd.lint import warnings
+lazy from ralph.prd.source import staleness
+lazy from ralph.run.browsers import what_is_lacking, without_a_browser
+lazy from ralph.store import project as store
+lazy from ralph.store import settings
+lazy from ralph.store.project import find
+lazy from ralph.store.trust import read_prd
+lazy from ralph.text import count
+lazy from ralph.ui.stories import print_graph, print_stories
+lazy from ralph.ui.terminal import echo
 
 
 @click.command()
@@ -18,16 +33,10 @@ from ralph.cli import arguments
 @arguments.model
 def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
     """Create projects/NAME from the templates."""
-    from ralph import files
-    from ralph.store import project as store
-    from ralph.ui.terminal import echo
-
     root = store.repository_root()
     project = store.Project(root, store.vacant_folder(root, name) / "prd.md")
     text = files.read_text(source) if source else None
     if idea:
-        from ralph.commands import authoring
-
         author = authoring.author_for(project, flags, project.state / "logs", echo)
         idea += f"\n\nStart from this document:\n\n{text}" if text else ""
         echo(f"Asking {author.settings.agent} to read the repository.")
@@ -49,12 +58,6 @@ def new(name: str, idea: str | None, source: Path | None, **flags: Any) -> None:
 @arguments.model
 def convert(name: str | None, split: bool, **flags: Any) -> None:
     """Break prd.md into the stories of prd.json."""
-    from ralph.commands.authoring import convert_project
-    from ralph.prd.document import Document
-    from ralph.store.project import find
-    from ralph.ui.stories import print_stories
-    from ralph.ui.terminal import echo
-
     project = convert_project(find(name), flags, echo, always_ask=split)
     document = Document.read(project.prd)
     print_stories(document.stories)
@@ -68,17 +71,6 @@ def convert(name: str | None, split: bool, **flags: Any) -> None:
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of prd.json instead.")
 def lint(name: str | None, schema: bool) -> None:
     """Check a PRD and show its dependencies, with no agent."""
-    from ralph import files
-    from ralph.prd.browser import asking_for_a_browser
-    from ralph.prd.lint import warnings
-    from ralph.prd.source import staleness
-    from ralph.store import settings
-    from ralph.store.project import find
-    from ralph.store.trust import read_prd
-    from ralph.text import count
-    from ralph.ui.stories import print_graph
-    from ralph.ui.terminal import echo
-
     if schema:
         echo(files.template("prd.schema.json").rstrip())
         return
@@ -88,10 +80,8 @@ def lint(name: str | None, schema: bool) -> None:
     stories = document.stories
     print_graph(stories)
     found = [*warnings(document), *staleness(project.prd, document)]
-    if asking := asking_for_a_browser(stories):
-        from ralph.run.browsers import what_is_lacking, without_a_browser
-
-        if lacking := what_is_lacking(chosen):
-            found.append(without_a_browser(asking, lacking))
+    asking = asking_for_a_browser(stories)
+    if asking and (lacking := what_is_lacking(chosen)):
+        found.append(without_a_browser(asking, lacking))
     echo("".join(f"\nWarning: {warning}" for warning in found), "yellow")
     echo(f"{project.shown(project.prd)}: {count(len(stories), 'story')}, no errors, {count(len(found), 'warning')}.")

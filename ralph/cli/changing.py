@@ -1,15 +1,15 @@
 """sync, undo, revise and add."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from ralph.cli import arguments
 from ralph.cli.steering import send
 from ralph.errors import Exit
-
-if TYPE_CHECKING:
-    from ralph.store.view import View
+lazy from ralph.cli import running
+lazy from ralph.store.additions import add_story
+lazy from ralph.store.project import find
+lazy from ralph.store.view import View
+lazy from ralph.ui.terminal import echo
 
 _TAKES_TEXT = {"ignore_unknown_options": True}
 _allow_red = click.option("--allow-red", is_flag=True, help="Go ahead although the branch fails its checks.")
@@ -46,11 +46,6 @@ def revise(name: str, story: str, text: tuple[str, ...]) -> None:
 @click.argument("text", nargs=-1, required=True)
 def add(name: str, text: tuple[str, ...]) -> None:
     """Append a story to the PRD, with no agent."""
-    from ralph.store.additions import add_story
-    from ralph.store.project import find
-    from ralph.store.view import View
-    from ralph.ui.terminal import echo
-
     view = View(find(name))
     project = view.project
     story = add_story(view, " ".join(text))
@@ -58,10 +53,8 @@ def add(name: str, text: tuple[str, ...]) -> None:
     echo(f"Added {story} to {project.shown(project.prd)}. {then}")
 
 
-def _do_chores(view: "View", allow_red: bool) -> int:
+def _do_chores(view: View, allow_red: bool) -> int:
     """A live run does them itself."""
-    from ralph.cli import running
-
     if view.live:
         return Exit.OK
     due = [name for name, history in view.state.chores.items() if not history.parked]

@@ -1,25 +1,25 @@
 """demo: the real loop on a bundled example, with a scripted agent."""
 
+lazy import json
+lazy import os
+lazy import shlex
+lazy import shutil
+lazy import sys
+lazy import tempfile
+lazy from pathlib import Path
+
 import click
+
+lazy from ralph import files
+lazy from ralph.cli.start import start
+lazy from ralph.git.command import Git
+lazy from ralph.ui.terminal import echo
 
 
 @click.command()
 @click.option("-m", "--monitor", is_flag=True, help="Watch it in tmux, at a slower pace.")
 def demo(monitor: bool) -> int:
     """See a whole run in a temporary repository. Needs no account."""
-    import json
-    import os
-    import shlex
-    import shutil
-    import sys
-    import tempfile
-    from pathlib import Path
-
-    from ralph import files
-    from ralph.cli.start import start
-    from ralph.git.command import Git
-    from ralph.ui.terminal import echo
-
     home = Path(tempfile.mkdtemp(prefix="ralph-demo-")).resolve()
     root = Path(shutil.copytree(files.TEMPLATES / "demo/repository", home / "slugs"))
     # None of the user's settings, state or git configuration applies to the demo, or is touched by it.

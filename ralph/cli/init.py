@@ -5,6 +5,9 @@ from typing import Any
 import click
 
 from ralph.cli import arguments
+lazy from ralph.commands.init import search
+lazy from ralph.store.project import repository_root
+lazy from ralph.ui.terminal import echo
 
 
 @click.command()
@@ -12,8 +15,4 @@ from ralph.cli import arguments
 @arguments.model
 def init(**flags: Any) -> None:
     """Find setup and checks, show that they work, and write ralph.toml."""
-    from ralph.commands.init import search
-    from ralph.store.project import repository_root
-    from ralph.ui.terminal import echo
-
     search.init(repository_root(), flags, echo)

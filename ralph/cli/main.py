@@ -4,11 +4,13 @@ import gc
 import io
 import os
 import sys
+lazy import traceback
 
 import click
 
 from ralph.cli import authoring, changing, demo, doctor, init, reading, review, start, steering, tools
 from ralph.errors import Exit, RalphError
+lazy from ralph.ui.terminal import echo
 
 
 class _InOrder(click.Group):
@@ -60,14 +62,10 @@ def _exit_code() -> int:
     except OSError as error:
         return _fail(f"{error}. Fix that, and run the same command again.", Exit.BAD_INPUT)
     except Exception:
-        import traceback
-
         report = f"{traceback.format_exc()}\nThis is a bug in Ralph (Python {sys.version.split()[0]}, {sys.platform})."
         return _fail(f"{report} Your work is kept; please report the lines above.", Exit.BUG)
 
 
 def _fail(message: str, code: int) -> int:
-    from ralph.ui.terminal import echo
-
     echo(message, "red", err=True)
     return code

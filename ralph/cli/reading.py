@@ -1,26 +1,32 @@
 """monitor, status, logs and report."""
 
+lazy import json
+lazy import signal
+lazy import sys
+lazy from pathlib import Path
+
 import click
 
 from ralph.cli import arguments
 from ralph.errors import RalphError
+lazy from ralph.store import project as store
+lazy from ralph.store.project import find
+lazy from ralph.store.steering import story_named
+lazy from ralph.store.view import View, everything, glance, is_of_interest, masked_view
+lazy from ralph.ui import summary
+lazy from ralph.ui.dashboard.app import Dashboard
+lazy from ralph.ui.logs import print_logs
+lazy from ralph.ui.report import facts, page, plain
 
 
 @click.command()
 @arguments.optional_name
 def monitor(name: str | None) -> None:
     """Open the dashboard; without NAME, for every project here and any that is live or needs you."""
-    import sys
-
-    from ralph.store.project import find
-    from ralph.store.view import View
-
     if not sys.stdout.isatty():
         click.get_current_context().invoke(status, name=name)
         return
     view = View(find(name)) if name else None
-    from ralph.ui.dashboard.app import Dashboard
-
     Dashboard(view).run()
 
 
@@ -29,13 +35,6 @@ def monitor(name: str | None) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the document that status.json holds.")
 def status(name: str | None, as_json: bool) -> None:
     """Show progress; without NAME, of every project here and any that is live or needs you."""
-    import json
-    from pathlib import Path
-
-    from ralph.store import project as store
-    from ralph.store.view import View, everything, glance, is_of_interest
-    from ralph.ui import summary
-
     if name:
         view = View(store.find(name))
         if as_json:
@@ -65,13 +64,6 @@ def status(name: str | None, as_json: bool) -> None:
 @click.option("--raw", is_flag=True, help="Print the agent's own output.")
 def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
     """Show what the agent and the checks did."""
-    import signal
-
-    from ralph.store.project import find
-    from ralph.store.steering import story_named
-    from ralph.store.view import masked_view
-    from ralph.ui.logs import print_logs
-
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends it
     view = masked_view(find(name))
     print_logs(view, story_named(view, story).id if story else None, raw=raw, follow=follow)
@@ -83,10 +75,6 @@ def logs(name: str | None, story: str | None, follow: bool, raw: bool) -> None:
 @click.option("--html", is_flag=True, help="Print one self-contained page.")
 def report(name: str | None, markdown: bool, html: bool) -> None:
     """Show what landed, its evidence, and what needs you."""
-    from ralph.store.project import find
-    from ralph.store.view import masked_view
-    from ralph.ui.report import facts, page, plain
-
     if markdown and html:
         raise RalphError("Choose one of --markdown and --html.")
     found = facts.gather(masked_view(find(name)))

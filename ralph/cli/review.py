@@ -6,6 +6,12 @@ from typing import Any
 import click
 
 from ralph.cli import arguments
+lazy from ralph.commands.branch_review import review_branch
+lazy from ralph.store.additions import add_story
+lazy from ralph.store.project import find
+lazy from ralph.store.view import View
+lazy from ralph.text import count, some
+lazy from ralph.ui.terminal import echo
 
 
 @click.command()
@@ -15,13 +21,6 @@ from ralph.cli import arguments
 @arguments.model
 def review(name: str | None, add: bool, **flags: Any) -> None:
     """Judge the whole branch against the PRD, and offer the findings as stories."""
-    from ralph.commands.branch_review import review_branch
-    from ralph.store.additions import add_story
-    from ralph.store.project import find
-    from ralph.store.view import View
-    from ralph.text import count, some
-    from ralph.ui.terminal import echo
-
     project = find(name)
     findings = review_branch(project, flags, echo)
     if not findings:

@@ -25,6 +25,7 @@ from ralph.ui.notify import Notifier, require_notifiers
 from ralph.ui.stories import print_stories
 from ralph.ui.summary import print_summary
 from ralph.ui.terminal import echo
+lazy from ralph.ui.tmux import Session
 
 
 def prepare(projects: Sequence[Project], flags: dict[str, Any], after_reset: bool) -> list[Plan]:
@@ -143,8 +144,6 @@ def in_background(plans: Sequence[Plan], flags: dict[str, Any]) -> int:
 
 
 def in_tmux(projects: Sequence[Project], plans: Sequence[Plan], flags: dict[str, Any]) -> int:
-    from ralph.ui.tmux import Session
-
     first, alone = projects[0], len(projects) == 1
     starting = [plan.project for plan in plans]
     hosted = starting or projects  # those already running have their own pane, which must stay

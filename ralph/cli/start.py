@@ -1,14 +1,19 @@
 """start: its options, and choosing where the run goes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ralph.cli import arguments
 from ralph.errors import RalphError
-
-if TYPE_CHECKING:
-    from ralph.store.project import Project
+lazy from ralph.cli import running
+lazy from ralph.store import locks
+lazy from ralph.store import project as store
+lazy from ralph.store.events import RunStatus
+lazy from ralph.store.project import Project
+lazy from ralph.store.status_models import LIVE
+lazy from ralph.store.view import View, glance
+lazy from ralph.ui.summary import print_status
 
 
 @click.command()
@@ -52,11 +57,6 @@ def start(
     **flags: Any,
 ) -> int:
     """Run the loop until every story is done or needs you."""
-    from ralph.cli import running
-    from ralph.store import locks
-    from ralph.store.view import View
-    from ralph.ui.summary import print_status
-
     flags = {key: value for key, value in flags.items() if value not in (None, False, ())}
     flags |= {"max_iterations": "1"} if once else {}
     projects = _chosen(names, every, reset)
@@ -88,12 +88,7 @@ def start(
     return running.in_background(plans, flags) if detach else running.here(plans)
 
 
-def _chosen(names: tuple[str, ...], every: bool, reset: bool) -> list["Project"]:
-    from ralph.store import project as store
-    from ralph.store.events import RunStatus
-    from ralph.store.status_models import LIVE
-    from ralph.store.view import glance
-
+def _chosen(names: tuple[str, ...], every: bool, reset: bool) -> list[Project]:
     if names:
         return list(dict.fromkeys(map(store.find, names)))
     known = store.candidates(store.repository_root())

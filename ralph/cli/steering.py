@@ -1,14 +1,17 @@
 """pause, resume, stop, hint, retry, skip and accept."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ralph.cli import arguments
 from ralph.errors import Exit
-
-if TYPE_CHECKING:
-    from ralph.store.view import View
+lazy from ralph.cli import running
+lazy from ralph.store import events, steering
+lazy from ralph.store.project import find
+lazy from ralph.store.steering import story_named
+lazy from ralph.store.view import View
+lazy from ralph.ui.terminal import echo
 
 _story = click.argument("story")
 
@@ -65,9 +68,6 @@ def skip(name: str, story: str) -> None:
 @_story
 def accept(name: str, story: str) -> int:
     """Land a parked story's work on your word, if it passes the checks, or say that a missing one was merged."""
-    from ralph.cli import running
-    from ralph.store.steering import story_named
-
     view = send(name, "Accept", story=story)
     accepted = story_named(view, story)
     if view.live or accepted.done:
@@ -75,12 +75,7 @@ def accept(name: str, story: str) -> int:
     return running.only(view, [accepted.id], {}, calls_agents=False)
 
 
-def send(name: str | None, kind: str, **fields: Any) -> "View":
-    from ralph.store import events, steering
-    from ralph.store.project import find
-    from ralph.store.view import View
-    from ralph.ui.terminal import echo
-
+def send(name: str | None, kind: str, **fields: Any) -> View:
     view = View(find(name))
     if fields.get("story"):
         fields["story"] = steering.story_named(view, fields["story"]).id

@@ -27,7 +27,7 @@ from ralph.secrets.sources import learn_secrets
 from ralph.store.project import make_state_home, stand_ins_home
 from ralph.store.settings import Settings
 
-Say = Callable[[str], None]
+type Say = Callable[[str], None]
 
 
 class Author:

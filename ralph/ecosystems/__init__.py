@@ -47,7 +47,7 @@ def package_caches(root: Path) -> list[Path]:
     for folder in _expanded(folders):
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-    return list(filter(os.path.exists, _expanded(known)))
+    return list(filter(Path.exists, _expanded(known)))
 
 
 def credentials() -> list[Path]:

@@ -10,11 +10,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
+
+lazy import yaml
 
 from ralph.git.command import Git
 
-Table = dict[str, Any]
+type Table = dict[str, Any]
 _EXECUTABLE, _LINK = "100755", "120000"
 
 
@@ -27,7 +29,7 @@ class CommitFiles:
         self.answers: dict[object, object] = {}
 
     @property
-    def top(self) -> "Folder":
+    def top(self) -> Folder:
         return Folder(self, "")
 
     @cached_property
@@ -84,7 +86,7 @@ class Folder:
         return posixpath.basename(self.path)
 
     @property
-    def parents(self) -> list["Folder"]:
+    def parents(self) -> list[Folder]:
         """The nearest first."""
         if not self.path.strip("/"):
             return []
@@ -95,10 +97,10 @@ class Folder:
         path = posixpath.normpath(posixpath.join(self.path, name))
         return "" if path == "." else path
 
-    def at(self, way: str) -> "Folder":
+    def at(self, way: str) -> Folder:
         return Folder(self.files, self.join(way))
 
-    def way_to(self, other: "Folder") -> str:
+    def way_to(self, other: Folder) -> str:
         return posixpath.relpath(f"/{other.path}", f"/{self.path}")
 
     def matching(self, *patterns: str) -> list[str]:
@@ -106,7 +108,7 @@ class Folder:
         names = self.files.names.get(self.path, [])
         return [name for pattern in patterns for name in fnmatch.filter(names, pattern)]
 
-    def walk(self) -> Iterator["Folder"]:
+    def walk(self) -> Iterator[Folder]:
         """It and those below it, where they hold a file."""
         folders = dict.fromkeys(path.rpartition("/")[0] for path in self.files.below(self.path))
         return (Folder(self.files, path) for path in folders)
@@ -144,11 +146,7 @@ class _InACommit(Protocol):
     def files(self) -> CommitFiles: ...
 
 
-Subject = TypeVar("Subject", bound=_InACommit)
-Answer = TypeVar("Answer")
-
-
-def per_commit(question: Callable[[Subject], Answer]) -> Callable[[Subject], Answer]:
+def per_commit[Subject: _InACommit, Answer](question: Callable[[Subject], Answer]) -> Callable[[Subject], Answer]:
     """Remembers each answer for as long as its commit is in use, and no longer."""
 
     @functools.wraps(question)
@@ -181,14 +179,12 @@ def strings(value: Any) -> list[str]:
 def _parsed(parse: Callable[[str], Any], text: str) -> Table | None:
     try:
         content = parse(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return content if isinstance(content, dict) else None
 
 
 def _load_yaml(text: str) -> Any:
-    import yaml
-
     try:
         return yaml.load(text, yaml.BaseLoader)  # every value is a string, and no tag is obeyed
     except yaml.YAMLError as error:

@@ -7,9 +7,11 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
 
+lazy import tomli_w
+
 from ralph.ecosystems.commit_files import Table, table
 
-Keys = Iterable[Sequence[str]]
+type Keys = Iterable[Sequence[str]]
 """Each is the way to one value."""
 
 
@@ -23,8 +25,6 @@ def graft_json(other: str, text: str, keys: Keys) -> str:
 
 
 def graft_toml(other: str, text: str, keys: Keys) -> str:
-    import tomli_w
-
     return _graft(other, text, keys, tomllib.loads, tomli_w.dumps)
 
 
@@ -50,7 +50,7 @@ def _graft(other: str, text: str, keys: Keys, load: Callable[[str], Table], dump
     """Either text comes back as it is, if it says the same."""
     try:
         theirs, ours = (table(load(source.removeprefix("\ufeff"))) for source in (other, text))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
     grafted = copy.deepcopy(ours)
     for *way, key in keys:

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from junitparser import JUnitXml, JUnitXmlError, TestCase
 
 from ralph.ecosystems.commands import bare
 from ralph.ecosystems.places import Places
 from ralph.files import real
 from ralph.process.command_line import placed_commands
-
-if TYPE_CHECKING:
-    from junitparser import TestCase
 
 MAX_REPORT_BYTES = 100_000_000
 MAX_MESSAGE_LINES = 40
@@ -97,24 +95,22 @@ class Reporter:
 
 def read_report(path: Path) -> bytes:
     """No link is followed, since this reads from outside the wall."""
-    is_plain = real(path) == path and os.path.isfile(path) and os.access(path, os.R_OK)
+    is_plain = real(path) == path and path.is_file() and os.access(path, os.R_OK)
     return path.read_bytes() if is_plain and path.stat().st_size <= MAX_REPORT_BYTES else b""
 
 
 def junit_cases(paths: Iterable[Path]) -> Iterator[Case]:
     """Each is named `CLASS::TEST`. A file that is cut short, or is no report, has none."""
     for data in filter(None, map(read_report, sorted(paths))):
-        from junitparser import JUnitXml, JUnitXmlError
-
         try:
             report = JUnitXml.fromstring(data)
             tests = [test for suite in report for test in suite]
-        except (SyntaxError, ValueError, LookupError, RecursionError, JUnitXmlError):
+        except SyntaxError, ValueError, LookupError, RecursionError, JUnitXmlError:
             continue
         yield from map(_as_case, tests)
 
 
-def _as_case(test: "TestCase") -> Case:
+def _as_case(test: TestCase) -> Case:
     name = "::".join(filter(None, (test.classname, test.name)))
     case = Case(name, Status.PASSED, selector=name if test.classname else "")
     for result in test.result:

@@ -68,10 +68,10 @@ class Git:
     wrapper: Sequence[str] = ()
     """The words to put before each command."""
 
-    def at(self, folder: Path) -> "Git":
+    def at(self, folder: Path) -> Git:
         return replace(self, folder=folder)
 
-    def pinned(self, folder: Path, git_dir: Path) -> "Git":
+    def pinned(self, folder: Path, git_dir: Path) -> Git:
         """Takes no notice of any `.git` in the folder."""
         return replace(self, folder=folder, env={**self.env, "GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(folder)})
 

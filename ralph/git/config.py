@@ -10,7 +10,7 @@ from dataclasses import replace
 from ralph.git.command import Git
 from ralph.process.wall.wall import Wall
 
-Entry = tuple[str, str]
+type Entry = tuple[str, str]
 _WALLED_SHELL = "RALPH_WALLED_SHELL"
 _DRIVER = re.compile(r"filter\..+\.(clean|smudge|process)|merge\..+\.driver")
 # It needs the user's credentials and writes to the repository, and it runs no file of the worktree's.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ralph.git.command import Git
 
-Lines = Counter[tuple[str, str]]
+type Lines = Counter[tuple[str, str]]
 """For each file and line, how many more there are than before. Indentation and blank lines do not count."""
 
 _OPTIONS = ("--stdin", "-r", "--root", "--always", "--no-renames", "--no-ext-diff", "--no-textconv")

@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
+lazy from pathspec import GitIgnoreSpec
+
 
 def matcher(lines: Iterable[str]) -> Callable[[str], bool]:
     """As in git, a line that is no valid pattern matches nothing."""
-    from pathspec import GitIgnoreSpec
-
     valid = []
     for line in (line.removeprefix("./") for line in lines):
         with contextlib.suppress(ValueError):

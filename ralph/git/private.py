@@ -74,11 +74,11 @@ class PrivateRepository:
 
     def has_own_index(self) -> bool:
         index = self.folder / "index"
-        return self.exists() and os.path.isfile(index) and not filecmp.cmp(index, self._own_dir / "index")
+        return self.exists() and index.is_file() and not filecmp.cmp(index, self._own_dir / "index")
 
     def has_hooks(self) -> bool:
         """Whether a commit may run any. Setup often installs them."""
-        if any(os.path.exists(self.folder / "hooks" / name) for name in COMMIT_HOOKS):
+        if any((self.folder / "hooks" / name).exists() for name in COMMIT_HOOKS):
             return True
         return b"hookspath" in read_if_there(self.folder / "config").lower()
 

@@ -43,7 +43,7 @@ class Untracked:
         if (self._root / INCLUDE_LIST).is_file():
             named = self._git.paths("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_LIST}")
             ignored = (self._git.ask("check-ignore", "-z", "--stdin", stdin=nul_separated(named)) or "").split("\0")
-            paths += [path for path in ignored if os.path.isfile(self._root / path)]
+            paths += [path for path in ignored if (self._root / path).is_file()]
             paths += self._included_links()
         return list(dict.fromkeys(paths))
 
@@ -70,7 +70,7 @@ class Untracked:
         return {path.rstrip("/") for path in self._git.paths("ls-files", "-z", "--others", "--directory")}
 
     def _has(self, path: str) -> bool:
-        if not (_is_inside(path) and os.path.isfile(self._root / path)):
+        if not (_is_inside(path) and (self._root / path).is_file()):
             return False
         parts = path.split("/")
         return any("/".join(parts[: depth + 1]) in self._entries for depth in range(len(parts)))
@@ -80,7 +80,7 @@ class Untracked:
         lines = read_if_there(self._root / INCLUDE_LIST).decode("utf-8-sig", "replace").splitlines()
         is_included = matcher(lines)
         links = (path for path in sorted(self._entries) if (self._root / path).is_symlink())
-        return [path for path in links if os.path.isdir(self._root / path) and is_included(f"{path}/any")]
+        return [path for path in links if (self._root / path).is_dir() and is_included(f"{path}/any")]
 
     def _walk(self, folders: Iterable[str]) -> Iterator[str]:
         """Through links too, since that is how skills are shared."""
@@ -96,13 +96,13 @@ class Untracked:
 
     def _reached(self, start: Iterable[str], named_by: Callable[[str, str], Iterable[str]]) -> list[str]:
         """The untracked among these files, those that they name, and so on."""
-        reached = [path for path in dict.fromkeys(start) if os.path.isfile(self._root / path)]
+        reached = [path for path in dict.fromkeys(start) if (self._root / path).is_file()]
         for path in reached:
             file = self._root / path
             text = os.fsdecode(read_if_there(file)) if file.stat().st_size <= _MAX_SCRIPT_BYTES else ""
             named = dict.fromkeys(map(posixpath.normpath, named_by(path, text)))
             fresh = (each for each in named if each not in reached and not _INSTALLED & set(each.split("/")))
-            reached += [each for each in fresh if _is_inside(each) and os.path.isfile(self._root / each)]
+            reached += [each for each in fresh if _is_inside(each) and (self._root / each).is_file()]
         return list(filter(self._has, reached))
 
     def _imported_by(self, path: str, text: str) -> Iterator[str]:

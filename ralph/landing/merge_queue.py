@@ -15,7 +15,7 @@ class Standing(Enum):
 @dataclass(eq=False)
 class Entry:
     patch: Patch
-    ahead: "Entry | None" = None
+    ahead: Entry | None = None
     standing: Standing = Standing.WAITING
 
     @property

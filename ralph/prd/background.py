@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ralph.prd.story import Fields
+lazy from ralph.prd.markdown_blocks import blocks_of, lines_of
 
 _TOPICS = {
     "Goal": r"goals?|objectives?|purpose|overview|introduction|problem|vision",
@@ -40,8 +41,6 @@ def _as_text(value: object) -> str:
 
 
 def _sections(document: str) -> Iterator[tuple[str, str]]:
-    from ralph.prd.markdown_blocks import blocks_of, lines_of
-
     lines = lines_of(document)
     headings = [block for block in blocks_of(document) if block.level]
     uses = Counter(heading.text for heading in headings)

@@ -12,6 +12,7 @@ from ralph.prd import graph
 from ralph.prd.json_syntax import JsonSyntax
 from ralph.prd.story import Story, derived_id, normalise
 from ralph.prd.syntax import Syntax
+lazy from ralph.prd.markdown_syntax import MarkdownSyntax
 
 MAX_STORIES = 20_000
 MARKDOWN = (".md", ".markdown")
@@ -36,7 +37,7 @@ class Document:
         self._blocked = [story for story in self.stories if story.extra.get("blocked") is True]
 
     @classmethod
-    def read(cls, path: Path) -> "Document":
+    def read(cls, path: Path) -> Document:
         return cls(files.read_bytes(path), path)
 
     def header(self, key: str) -> str:
@@ -113,8 +114,6 @@ def _syntax(text: str, path: Path) -> Syntax:
         raise RalphError("the file is empty. Write stories into it, or run `ralph convert`.")
     if path.suffix.lower() not in MARKDOWN:
         return JsonSyntax(text)
-    from ralph.prd.markdown_syntax import MarkdownSyntax
-
     return MarkdownSyntax(text)
 
 

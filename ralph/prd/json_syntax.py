@@ -15,7 +15,7 @@ MAX_DEPTH = 50
 
 _SPACE = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
-Route = tuple[str | int, ...]
+type Route = tuple[str | int, ...]
 
 
 class JsonSyntax:

@@ -10,7 +10,7 @@ from typing import Any
 from ralph.errors import RalphError
 from ralph.text import one_line, printable
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 # In each row, the first key that a story has is the one that counts.
 ALIASES = {

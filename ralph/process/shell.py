@@ -13,19 +13,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+
+lazy import psutil
 
 from ralph.errors import Exit, RalphError
 from ralph.process import supervisor
 from ralph.text import one_line
 
-if TYPE_CHECKING:
-    import psutil
-
-T = TypeVar("T")
 MAX_LINE = 8_000_000
 LONGEST_GAP_AWAKE = 1
-LineHandler = Callable[[bytes], object]
+type LineHandler = Callable[[bytes], object]
 
 
 @dataclass(frozen=True)
@@ -85,9 +82,7 @@ class Shell:
                 self._replace_supervisor()  # the command must be over before anyone looks at its files
                 raise
 
-    def _of_each_process(self, ask: Callable[["psutil.Process"], T]) -> list[T]:
-        import psutil
-
+    def _of_each_process[T](self, ask: Callable[[psutil.Process], T]) -> list[T]:
         answers = []
         with suppress(psutil.Error):
             for process in psutil.Process(self._supervisor.pid).children(recursive=True):
@@ -95,7 +90,7 @@ class Shell:
                     answers.append(ask(process))
         return answers
 
-    def _follow(self, pipes: list["_Pipe"], seconds: float, stop: Callable[[], bool]) -> Ended:
+    def _follow(self, pipes: list[_Pipe], seconds: float, stop: Callable[[], bool]) -> Ended:
         last_look = time.monotonic()
         timed_out = stopped = False
         with selectors.PollSelector() as selector:
@@ -123,7 +118,7 @@ class Shell:
     def _exit_code(self) -> int:
         try:
             return int(self._channel.recv(supervisor.HEADER, socket.MSG_WAITALL))
-        except (ValueError, ConnectionError):
+        except ValueError, ConnectionError:
             self._recover()
             return -signal.SIGKILL
 

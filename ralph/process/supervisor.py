@@ -14,6 +14,9 @@ import socket
 import subprocess
 import sys
 import time
+lazy import ctypes
+
+lazy import psutil
 
 MARKER = "RALPH_OWNER"
 GRACE_SECONDS = 5
@@ -26,8 +29,6 @@ _SURVIVED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def marked(prefix: str) -> list[int]:
     """The processes that carry this marker in their environment."""
-    import psutil
-
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
@@ -44,8 +45,6 @@ def send(pids: list[int], number: int) -> None:
 
 def _is_wall(pid: int) -> bool:
     """Bubblewrap passes on no signal. It dies of one, and all inside it is killed before it can say a word."""
-    import psutil
-
     with contextlib.suppress(psutil.Error):
         return psutil.Process(pid).name() == "bwrap"
     return False
@@ -73,8 +72,6 @@ class Command:
     def survivors(self) -> list[int]:
         if not self.reap() and _LINUX:
             return []
-        import psutil
-
         descendants = [child.pid for child in psutil.Process().children(recursive=True)]
         return descendants if _LINUX else descendants + marked(os.environ[MARKER])
 
@@ -139,8 +136,6 @@ def main() -> None:
     for number in (*_SURVIVED, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)  # not SIG_IGN, which the commands would inherit
     if _LINUX:
-        import ctypes
-
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     child_ended, wake = os.pipe()
     os.set_blocking(wake, False)

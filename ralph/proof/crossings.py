@@ -7,7 +7,7 @@ from ralph.git.command import Git
 from ralph.git.patch import Patch, with_entries
 from ralph.proof.judges import MANIFESTS, Judges
 
-Entries = dict[str, str | None]
+type Entries = dict[str, str | None]
 
 
 class Crossing(NamedTuple):

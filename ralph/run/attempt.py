@@ -15,7 +15,7 @@ from ralph.store.history import StoryHistory
 
 TICK_SECONDS = 0.1
 """How often the runner and a waiting attempt look for news from other threads and processes."""
-Claim = dict[str, str]
+type Claim = dict[str, str]
 """The status block of an agent that said COMPLETE."""
 
 

@@ -24,7 +24,7 @@ from ralph.store.project import state_home
 from ralph.store.settings import Settings
 from ralph.text import one_line, some
 
-PACKAGE = "@playwright/cli@0.1.22"
+PACKAGE = "@playwright/cli@0.1.27"
 _NAMES = (
     *("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome"),
     *(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Google Chrome", "Chromium")),

@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import tenacity
 
@@ -22,8 +21,6 @@ from ralph.store.event_store import EventStore
 from ralph.store.events import Circuit, Outcome, Purpose
 from ralph.store.project import stand_ins_home
 from ralph.text import duration, money
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class AgentCalls:
         self._limits = limits
         self._backlog = backlog
 
-    async def retrying(self, attempt: Attempt, once: Callable[[], Awaitable[T]]) -> T:
+    async def retrying[T](self, attempt: Attempt, once: Callable[[], Awaitable[T]]) -> T:
         async def pause(seconds: float) -> None:
             attempt.worker.log.say(f"A temporary fault; trying again in {duration(seconds)}.")
             await asyncio.to_thread(attempt.cancelled.wait, seconds)

@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from ralph.checks.check import CheckSpec
 from ralph.checks.required import RequiredChecks
@@ -22,7 +21,6 @@ from ralph.store.event_store import EventStore
 from ralph.store.events import ChecksChanged, Phase
 
 KEPT_RESULTS = 200
-Key = TypeVar("Key")
 
 
 class Checker:
@@ -133,7 +131,7 @@ def _stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
-def _keep(results: dict[Key, Results], key: Key, value: Results) -> None:
+def _keep[Key](results: dict[Key, Results], key: Key, value: Results) -> None:
     results.pop(key, None)
     results[key] = value
     if len(results) > KEPT_RESULTS:

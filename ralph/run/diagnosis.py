@@ -1,6 +1,5 @@
 """Why a command may fail in a clean room although it works for the user, and what to do about it."""
 
-import os
 import re
 
 from ralph import ecosystems
@@ -49,7 +48,7 @@ def _siblings(repository: Repository, detection: Detection) -> list[str]:
         patterns = (pattern for ecosystem in ecosystems.LANGUAGES for pattern in ecosystem.manifests)
         for name in dict.fromkeys(folder.matching(*patterns)):
             ways = (way for way in _WAY_UP.findall(folder.text(name)) if folder.join(way).startswith("../"))
-            present = (way for way in ways if os.path.exists(repository.root / folder.path / way))
+            present = (way for way in ways if (repository.root / folder.path / way).exists())
             found += [f"{way}, which {folder.join(name)} names," for way in present]
     return list(dict.fromkeys(found))
 

@@ -12,7 +12,7 @@ from ralph.process.wall.wall import Wall
 from ralph.process.worker import Worker
 from ralph.store.project import Project, worktrees_home
 
-Show = Callable[[str, str], None]
+type Show = Callable[[str, str], None]
 """Takes a story's id and a line of what its attempt is doing."""
 
 

@@ -27,7 +27,7 @@ from ralph.store.status_models import StoryState
 from ralph.text import count, some
 
 FULL_DISK_BYTES = 100_000
-Steps = Callable[[Attempt], Awaitable[bool]]
+type Steps = Callable[[Attempt], Awaitable[bool]]
 """Takes an attempt to its end, or raises AttemptFailed. False if there was nothing to land."""
 
 

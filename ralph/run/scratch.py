@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+lazy import psutil
+
 from ralph.git.repository import Repository
 from ralph.git.worktree import Worktree
 from ralph.logs import Log
@@ -32,8 +34,6 @@ def scratch_worker(repository: Repository, name: str, show: Callable[[str], None
 
 def _remove_abandoned(repository: Repository, name: str) -> None:
     """The worktrees of those that were killed."""
-    import psutil
-
     for git_dir in repository.common_dir.glob(f"worktrees/{name}-*-clean"):
         pid = git_dir.name.removeprefix(f"{name}-").removesuffix("-clean")
         folder = worktrees_home() / git_dir.name

@@ -20,6 +20,7 @@ from ralph.store.project import Project
 from ralph.store.trust import last_good, ticked_since, trusted_prd
 from ralph.store.truth import follow_git, forget_replaced
 from ralph.text import some
+lazy from ralph.prd.reconcile import reconcile
 
 
 class Backlog:
@@ -164,8 +165,6 @@ class Backlog:
             self._store.notice(f"The PRD no longer has {some(gone)}. The one that the last run had is in {copy}.")
 
     def _take_up(self, data: bytes, repair: bool) -> None:
-        from ralph.prd.reconcile import reconcile
-
         result = reconcile(self.document, data)
         if result.repairs and not repair:
             return

@@ -7,7 +7,7 @@ from ralph.store.journal import Journal
 from ralph.store.project import Project
 from ralph.store.state import State
 
-Listener = Callable[[e.Event], None]
+type Listener = Callable[[e.Event], None]
 # What follows these cannot be taken back: a worktree is emptied, the branch moves, the last good PRD goes.
 _DURABLE = (e.WorkSaved, e.Landing, e.RunEnded)
 

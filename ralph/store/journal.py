@@ -50,5 +50,5 @@ class Journal:
             if fields["v"] > VERSION:
                 raise RalphError(f"{self.path} was written by a newer Ralph. Upgrade Ralph.")
             return KINDS[fields["event"]].model_validate(fields)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return None  # torn by a crash, so that its writer never acted on it, or of a later release

@@ -97,6 +97,6 @@ def _holder(path: Path) -> dict[str, Any] | None:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
                 return dict(json.load(file))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass
     return None

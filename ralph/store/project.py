@@ -190,8 +190,8 @@ def remembered() -> list[Project]:
     return [
         project
         for project in ever_run()
-        if (os.path.isfile(project.prd) or (project.last_good.exists() and os.path.isfile(project.journal)))
-        and (project.prd.suffix == ".json" or not os.path.exists(project.prd.with_suffix(".json")))
+        if (project.prd.is_file() or (project.last_good.exists() and project.journal.is_file()))
+        and (project.prd.suffix == ".json" or not project.prd.with_suffix(".json").exists())
     ]
 
 
@@ -261,4 +261,4 @@ def _remembered_in(root: Path) -> list[Project]:
 
 
 def _prd_in(folder: Path) -> Path | None:
-    return next(filter(os.path.isfile, (folder / name for name in ("prd.json", "PRD.json", "prd.md"))), None)
+    return next(filter(Path.is_file, (folder / name for name in ("prd.json", "PRD.json", "prd.md"))), None)

@@ -23,7 +23,7 @@ def read(agent: str) -> Quota:
     try:
         fields = json.loads(_path(agent).read_bytes())
         return Quota(**fields["quota"]) if fields["version"] == VERSION else Quota()
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return Quota()
 
 

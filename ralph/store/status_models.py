@@ -114,4 +114,4 @@ class Unreadable(Model):
     cost_is_partial: bool = False
 
 
-Glance = Status | Unreadable
+type Glance = Status | Unreadable

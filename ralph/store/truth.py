@@ -18,7 +18,7 @@ from ralph.store.project import Project
 from ralph.store.state import State
 from ralph.store.story_commits import change_of
 
-Record = Callable[[e.Event], None]
+type Record = Callable[[e.Event], None]
 """Applies an event to the state. A run also stores it, and a reader does not."""
 _NOWHERE = Place("")
 

@@ -22,6 +22,7 @@ from ralph.store.status import describe, story_state
 from ralph.store.status_models import LIVE, VERSION, Glance, Need, Status, StoryState, Unreadable
 from ralph.store.trust import trusted_prd
 from ralph.store.truth import follow_git, forget_replaced
+lazy from ralph.secrets.sources import learn_secrets
 
 _SECONDS_BETWEEN_LOOKS_AT_GIT = 2
 
@@ -152,9 +153,6 @@ def masked_view(project: Project) -> View:
 
 
 def learn_secrets_of(project: Project) -> None:
-    # Imported here, because `ralph status` has no need of it.
-    from ralph.secrets.sources import learn_secrets
-
     learn_secrets(Repository(Git(project.root)))
 
 
@@ -184,7 +182,7 @@ def _saved_status(project: Project) -> Status | None:
         live = locks.live_pid(project) is not None
         written = project.status.stat().st_mtime_ns
         is_current = live or all(path.stat().st_ctime_ns <= written for path in (project.prd, project.journal))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if saved.version != VERSION or (saved.status in LIVE) != live or not is_current:
         return None

@@ -5,7 +5,7 @@ from ralph.proof.evidence import listed
 from ralph.store.history import StoryHistory
 from ralph.text import one_line
 
-Facts = dict[str, list[str]]
+type Facts = dict[str, list[str]]
 """Lines, by their label."""
 
 

@@ -10,6 +10,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import click
+lazy from rich.cells import cell_len, set_cell_size
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from ralph.text import printable
 
@@ -61,12 +65,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], colours: Sequenc
 
 
 def _lay_out(rows: Sequence[Sequence[str]], room: int | None) -> list[str]:
-    # Imported here, because most commands print no table.
-    from rich.cells import cell_len, set_cell_size
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     columns = [[_one_line_cell(cell) for cell in column] for column in zip(*rows, strict=True)]
     widths = [max(map(cell_len, column)) + _GAP for column in columns]
     before_last = sum(widths[:-1])

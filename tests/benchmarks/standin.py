@@ -18,7 +18,7 @@ def load(name):
 
 def main():
     if "--version" in ARGUMENTS or "-v" in ARGUMENTS:
-        print("2.1.358 (Claude Code)")
+        print("2.1.361 (Claude Code)")
         return
     if ARGUMENTS[:1] == ["auth"]:
         print(json.dumps({"loggedIn": True, "authMethod": "oauth_token"}))

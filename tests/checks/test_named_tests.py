@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -31,7 +32,7 @@ def provide(world, program):
     if program in ("jest", "vitest", "mocha"):
         world.with_node(program)
     need(shutil.which(program), program)
-    need(program not in ("mvn", "gradle") or os.path.isdir(f"{MAVEN_REPOSITORY}/junit"), "Debian's JUnit")
+    need(program not in ("mvn", "gradle") or Path(MAVEN_REPOSITORY, "junit").is_dir(), "Debian's JUnit")
 
 
 @pytest.mark.parametrize("suite", SUITES.values(), ids=SUITES)

@@ -19,7 +19,7 @@ def emit(**event):
 
 def main():
     if ARGUMENTS == ["--version"]:
-        return print(f"{os.environ.get('CLAUDE_VERSION', '2.1.358')} (Claude Code)")
+        return print(f"{os.environ.get('CLAUDE_VERSION', '2.1.361')} (Claude Code)")
     if ARGUMENTS[:1] == ["auth"]:
         provider = os.environ.get("API_PROVIDER", "firstParty")
         return emit(loggedIn="LOGGED_OUT" not in os.environ, authMethod="oauth_token", apiProvider=provider)

@@ -64,7 +64,7 @@ class Jest(Reporter):
         for path in sorted(self.run.reports.glob("node/*.json")):
             try:
                 report = _Report.from_json(read_report(path))
-            except (ValidationError, ValueError):
+            except ValidationError, ValueError:
                 continue
             for file in report.test_results:
                 yield from _cases_in(file)

@@ -44,7 +44,7 @@ class Project:
         return [each for each in below if any(fnmatchcase(self.folder.way_to(each), name) for name in patterns)]
 
     @property
-    def root(self) -> "Project":
+    def root(self) -> Project:
         """Its workspace's, or else itself."""
         outer = (project_in(parent) for parent in self.folder.parents if "pyproject.toml" in parent)
         return next((project for project in outer if self.folder in project.members), self)

@@ -60,7 +60,7 @@ def _missed_credentials(output: str, wall: Wall) -> Iterator[str]:
 
 def _hiding(path: Path, wall: Wall) -> list[Path]:
     """The credential or the socket that the path is, or lies in."""
-    if not os.path.exists(path) or wall.access(path) not in (Access.HIDE, Access.MUTE):
+    if not path.exists() or wall.access(path) not in (Access.HIDE, Access.MUTE):
         return []
     place = next((place for place in wall.paths(Access.HIDE) if real(path).is_relative_to(place)), path)
     is_ralphs = any(opened.is_relative_to(place) for opened in wall.paths(Access.WRITE))  # it holds the worktree
@@ -70,7 +70,7 @@ def _hiding(path: Path, wall: Wall) -> list[Path]:
 def _is_worth_opening(path: Path) -> bool:
     if {".git", ".gitconfig", ".gitconfig.lock"} & set(path.parts):
         return False  # Ralph's own git obeys these, outside
-    if os.path.isfile(path) and os.access(path, os.X_OK):
+    if path.is_file() and os.access(path, os.X_OK):
         return False  # the program that complains, or one that may not be run
     nearest = _nearest(path)
     return bool(nearest.parents) and os.access(nearest, os.W_OK)  # what starts nowhere is a URL's path
@@ -78,14 +78,14 @@ def _is_worth_opening(path: Path) -> bool:
 
 def _to_open(path: Path, wall: Wall) -> Path:
     """The least that will do: its folder, or the path itself where that is the whole home, the checkout or the like."""
-    folder = _nearest(path if os.path.isdir(path) else path.parent)
+    folder = _nearest(path if path.is_dir() else path.parent)
     is_guarded = folder == Path.home() or (real(folder), Access.READ) in wall.rules
     is_broad = is_guarded or len(folder.parts) <= 2 or folder.name in ("share", "state", ".config", ".local")
     return folder / path.relative_to(folder).parts[0] if is_broad and path != folder else folder
 
 
 def _nearest(path: Path) -> Path:
-    return next(filter(os.path.exists, (path, *path.parents)), path)
+    return next(filter(Path.exists, (path, *path.parents)), path)
 
 
 def _expanded(entry: str) -> Path:

@@ -21,11 +21,11 @@ def command(rules: Rules, nests: bool) -> list[str]:
     if nests and os.geteuid() == 0:
         words += ["--cap-add", "CAP_SETFCAP"]
     words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    ordered = [(path, access) for path, access in in_order(rules) if not os.path.islink(path)]  # none takes a mount
+    ordered = [(path, access) for path, access in in_order(rules) if not path.is_symlink()]  # none takes a mount
     for path, access in ordered:
         words += _mount(path, access)
     for path, access in ordered:
-        if access == Access.HIDE and os.path.isdir(path):
+        if access == Access.HIDE and path.is_dir():
             words += ["--remount-ro", str(path)]  # last, since what shows within it is mounted there
     return [*words, "--"]
 
@@ -35,7 +35,7 @@ def _mount(path: Path, access: Access) -> list[str]:
         return ["--dev-bind-try", str(path), str(path)]
     if access == Access.READ:
         return ["--ro-bind-try", str(path), str(path)]
-    if os.path.isdir(path):
+    if path.is_dir():
         return ["--tmpfs", str(path)]
     # A hidden file reads as empty. Tools that cope with a missing one often fail on one that is refused.
-    return ["--dev-bind", os.devnull, str(path)] if os.path.exists(path) else []
+    return ["--dev-bind", os.devnull, str(path)] if path.exists() else []

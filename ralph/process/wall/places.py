@@ -101,4 +101,4 @@ def sockets() -> set[Path]:
     for folder in {"/tmp", tempfile.gettempdir(), os.environ.get("TMUX_TMPDIR") or "/tmp", session}:
         if os.access(folder, os.R_OK):
             found += [Path(folder, name) for name in os.listdir(folder) if _SESSION.fullmatch(name)]
-    return {real(path) for path in found if os.path.exists(path)}
+    return {real(path) for path in found if path.exists()}

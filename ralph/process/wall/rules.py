@@ -12,7 +12,7 @@ class Access(StrEnum):
     MUTE = "mute"  # a socket, or a folder of them, that cannot be connected to
 
 
-Rules = Mapping[Path, Access]
+type Rules = Mapping[Path, Access]
 """By real path. The deepest rule above a path decides, and what has none is read-only."""
 
 

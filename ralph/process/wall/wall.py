@@ -1,6 +1,5 @@
 """A wall as plain data, and the words that put a command inside it."""
 
-import os
 import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -67,4 +66,4 @@ class Wall(Model):
 
 def _can_be_hidden(path: Path) -> bool:
     """Not /dev/null, to which people link a history that they do not want."""
-    return os.path.isfile(path) or os.path.isdir(path)
+    return path.is_file() or path.is_dir()
