@@ -23,6 +23,9 @@ def released(world):
     need(done.returncode == 0, f"The commit {RELEASE}")
     with tarfile.open(archive) as files:
         files.extractall(world.folder / "release", filter="data")
+    # Not every build of Python has `setsid` in posix_spawn. It has no bearing on what the release stores.
+    keeper = world.folder / "release/ralph/workspace/keeper.py"
+    keeper.write_text(keeper.read_text().replace("setsid=True", "setpgroup=0"))
     return ["env", f"PYTHONPATH={world.folder / 'release'}", sys.executable, "-P", "-m", "ralph"]
 
 
