@@ -31,6 +31,10 @@ class Ledger:
     """The base has all that the branch has."""
     is_remote_merged: bool = False
     """And what others have pushed on top of that."""
+    squashed: str = ""
+    """Short of that, the latest commit of the branch that the base has taken in under another hash."""
+    undone_since: tuple[str, ...] = ()
+    """The changes in that squash which the branch has taken out again."""
     only_in_base: frozenset[str] = frozenset()
     only_on_remote: frozenset[str] = frozenset()
 
@@ -59,6 +63,8 @@ def read_ledger(git: Git, log: Log, tips: Tips, sought: Sequence[Sought], last_t
     places = in_base if is_merged else in_base | own
     lacking = () if is_merged else in_base.keys() - own.keys()
     on_remote = reader.branch(theirs, bases) if theirs and len(places) < len(sought) else {}
+    squashed = "" if is_merged else _squashed_part(git, tips.own, rewrites, as_landed)
+    unmerged = rewrites.old.keys() - rewrites.heirs.keys() if squashed else ()
     return Ledger(
         tips,
         base,
@@ -66,6 +72,8 @@ def read_ledger(git: Git, log: Log, tips: Tips, sought: Sequence[Sought], last_t
         start=base.commit if base and is_merged else tips.own,
         is_merged=is_merged,
         is_remote_merged=bool(is_merged and ahead) and _is_merged(git, ahead, rewrites, as_landed),
+        squashed=squashed,
+        undone_since=tuple(change for change in in_base if places[change].reverted_by in unmerged),
         only_in_base=frozenset(change for change in lacking if not in_base[change].reverted_by),
         only_on_remote=frozenset(on_remote.keys() - places.keys()),
     )
@@ -84,6 +92,20 @@ def _is_merged(git: Git, tip: str | None, in_base: Rewrites, as_landed: set[str]
         return False
     amended = [each.hash for each in commits if marks_in(each.message).changes and each.hash not in as_landed]
     return has_every_line(git, {each.hash: in_base.heirs[each.hash].hash for each in commits}, amended)
+
+
+def _squashed_part(git: Git, tip: str | None, in_base: Rewrites, as_landed: set[str]) -> str:
+    """Empty too if the branch has merged the base since, so that git knows of it."""
+    whole = set()
+    latest = ""
+    for commit in reversed(list(in_base.leading_to(tip))):
+        has_whole_parents = all(parent in whole or parent not in in_base.old for parent in commit.parents)
+        if has_whole_parents and (in_base.is_whole(commit) or len(commit.parents) > 1):
+            whole.add(commit.hash)
+            latest = commit.hash if in_base.is_whole(commit) else latest
+    if not (tip and latest) or git.is_ancestor(in_base.heirs[latest].hash, tip):
+        return ""
+    return latest if _is_merged(git, latest, in_base, as_landed) else ""
 
 
 class _Reader:

@@ -18,12 +18,15 @@ def commit_message(story: Story, subject_pattern: str, summary: str, change: str
 
 
 def undo_message(subject: str, summary: str, changes: Sequence[str]) -> str:
-    trailers = "\n".join(f"{UNDOES}: {change}" for change in changes)
-    return _joined(f'Revert "{one_line(subject, WIDTH)}"', _body(summary), trailers)
+    return _joined(f'Revert "{one_line(subject, WIDTH)}"', _body(summary), _undoing(changes))
 
 
-def merge_message(base: str, branch: str, summary: str = "") -> str:
-    return _joined(f"Merge branch '{base}' into {branch}", _body(summary))
+def merge_message(base: str, branch: str, summary: str = "", kept_out: Sequence[str] = ()) -> str:
+    return _joined(f"Merge branch '{base}' into {branch}", _body(summary), _undoing(kept_out))
+
+
+def _undoing(changes: Sequence[str]) -> str:
+    return "\n".join(f"{UNDOES}: {change}" for change in changes)
 
 
 def _joined(*paragraphs: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ralph.checks.clean_room import CleanRoom, RoomSpec
 from ralph.checks.results import Result
-from ralph.git.command import GitError, error_of
-from ralph.git.patch import Patch, make_patch
+from ralph.git.command import Git, GitError, error_of
+from ralph.git.patch import Patch, make_merge, make_patch
 from ralph.git.worktree import Worktree
 from ralph.model import Model
 from ralph.process.worker import Worker
@@ -26,6 +26,8 @@ class Replayed(Model):
 class ChoreSpec(Model):
     room: RoomSpec
     merges: str = ""
+    squashed: str = ""
+    """A commit of the branch that `merges` holds, though not as an ancestor."""
     reverts: list[str] = []
 
 
@@ -52,10 +54,17 @@ def _cherry_pick(worktree: Worktree, patch: Patch, onto: str) -> Replayed:
 
 def _merge_or_revert(worktree: Worktree, spec: ChoreSpec) -> Replayed:
     commands = [("revert", "--no-commit", commit) for commit in spec.reverts]
-    merges = [("merge", "--no-commit", "--no-ff", "--no-autostash", spec.merges)] if spec.merges else []
+    merges = [("merge", "--no-commit", "--no-ff", "--no-autostash", _joined(worktree.git, spec))] if spec.merges else []
     conflicts = [path for command in (*commands, *merges) for path in _conflicts_of(worktree, command)]
     patch = make_patch(worktree.git, worktree.git("write-tree"), spec.room.commit)
     return Replayed(patch=patch, conflicts=list(dict.fromkeys(conflicts)))
+
+
+def _joined(git: Git, spec: ChoreSpec) -> str:
+    """Git would take a squash for new work, and bring back what the branch has taken out since."""
+    if not spec.squashed:
+        return spec.merges
+    return make_merge(git, git.tree_of(spec.merges), (spec.merges, spec.squashed), "The base", signed=False)
 
 
 def _conflicts_of(worktree: Worktree, command: Sequence[str]) -> list[str]:

@@ -52,8 +52,14 @@ def find_rewrites(
         for mark in marks_in(commit.message).own & holders.keys():
             found.heirs[commit.hash] = holders[mark]
     if new and len(found.heirs) < len(found.old):
-        _Matcher(git, found).match(new, amendable)
+        _Matcher(git, found).match(_without_reverted_reverts(new), amendable)
     return found
+
+
+def _without_reverted_reverts(commits: list[Commit]) -> list[Commit]:
+    """Such a one fits any commit that removes the same lines, although they are back."""
+    reverted = tuple(name for commit in commits for name in marks_in(commit.message).reverted)
+    return [each for each in commits if not (marks_in(each.message).reverted and each.hash.startswith(reverted))]
 
 
 class _Matcher:
@@ -118,6 +124,8 @@ class _Matcher:
             self._found.inexact.update(fitting if share < 1 else ())
 
     def _fits(self, commit: Commit, seen: Lines, heir: Commit, rest: Lines, share: float) -> bool:
+        if heir.committed < commit.authored and not marks_in(commit.message).stories:
+            return False  # a person's commit may well do again what an earlier one did
         if seen:
             return _share_in(seen, rest) >= (share if len(commit.parents) < 2 else 1)
         # It only took out or reordered what the others wrote, so nothing in the heir speaks for it.

@@ -7,13 +7,14 @@ from ralph.git.log import existing
 from ralph.git.patch import Patch, changes, make_merge, make_patch, unresolved
 from ralph.git.refs import Tip
 from ralph.landing.carried import text_left
+from ralph.landing.ledger import Ledger
 from ralph.landing.marks import STORY, marks_in
 from ralph.landing.message import merge_message, undo_message
 from ralph.landing.replay import ChoreSpec, Replayed, replay
 from ralph.proof.evidence import Evidence, listed
 from ralph.proof.resolutions import dropped_tests, resolved
 from ralph.run.approval import Approver, markers_left
-from ralph.run.attempt import Attempt, AttemptFailed, Candidate, Claim
+from ralph.run.attempt import Attempt, AttemptFailed, Candidate
 from ralph.run.builder import Builder, refusal
 from ralph.run.plan import Plan
 from ralph.run.specs import Specs
@@ -41,32 +42,39 @@ class Chores:
     async def candidate(self, attempt: Attempt, tip: str) -> Candidate | None:
         """None if git shows it as done already."""
         history = attempt.history
-        base = self._to_merge(history.chore)
+        ledger = self._backlog.follow_git()
+        base = _to_merge(history.chore, ledger)
         merges = base.commit if base else ""
         if not self._to_undo(attempt) and (not merges or self._git.is_ancestor(merges, tip)):
             return None
         begun, work = history.chore_begun, history.work
         was_asked_anew = begun and history.chore and history.chore.at > begun.at and begun.merges != merges
         if not (begun and work and work.base == tip and self._git.resolve(work.ref)) or was_asked_anew:
-            begun = await self._begin(attempt, tip, merges)
+            begun = await self._begin(attempt, tip, merges, ledger.squashed if base and base == ledger.base else "")
         patch, claim = await self._builder.finished_work(attempt, tip)
         evidence = await self._judge(attempt, patch, begun) if history.briefed or history.accepted else Evidence()
-        commit = await asyncio.to_thread(self._commit, attempt, patch, claim, begun.merges, base.name if base else "")
+        summary = claim.get("SUMMARY", "")
+        if base:
+            message = merge_message(base.name, self._branch, summary, ledger.undone_since if begun.squashed else ())
+        else:
+            subject = attempt.story.title.removeprefix("Take out ")
+            message = undo_message(subject, summary, [commit.change for commit in self._to_undo(attempt)])
+        commit = await asyncio.to_thread(self._commit, patch, message, begun.merges)
         return Candidate(patch.model_copy(update={"commit": commit}), claim, [], evidence=evidence)
 
-    async def _begin(self, attempt: Attempt, tip: str, merges: str) -> e.ChoreBegun:
-        done = await self._by_git(attempt, tip, merges)
+    async def _begin(self, attempt: Attempt, tip: str, merges: str, squashed: str) -> e.ChoreBegun:
+        done = await self._by_git(attempt, tip, merges, squashed)
         lacks_a_commit = len(self._revertible(attempt)) < len(self._to_undo(attempt))
         if done.conflicts:
             attempt.worker.log.say(f"Conflicts for the agent: {some(done.conflicts)}")
         self._builder.start_from(attempt.story.id, done.patch, is_finished=not (done.conflicts or lacks_a_commit))
-        begun = e.ChoreBegun(story=attempt.story.id, merges=merges, conflicts=done.conflicts)
+        begun = e.ChoreBegun(story=attempt.story.id, merges=merges, squashed=squashed, conflicts=done.conflicts)
         self._store.record(begun)
         return begun
 
-    async def _by_git(self, attempt: Attempt, tip: str, merges: str) -> Replayed:
+    async def _by_git(self, attempt: Attempt, tip: str, merges: str, squashed: str) -> Replayed:
         room = self._specs.room(tip, attempt.story.id, with_setup=False)
-        spec = ChoreSpec(room=room, merges=merges, reverts=self._revertible(attempt))
+        spec = ChoreSpec(room=room, merges=merges, squashed=squashed, reverts=self._revertible(attempt))
         done = await asyncio.to_thread(replay, spec, attempt.worker)
         if isinstance(done, Result):
             raise refusal([done.output])
@@ -74,7 +82,7 @@ class Chores:
 
     async def _judge(self, attempt: Attempt, work: Patch, begun: e.ChoreBegun) -> Evidence:
         """Only what the agent has added to git's result, since each side was judged when it was made."""
-        by_git = (await self._by_git(attempt, work.base, begun.merges)).patch
+        by_git = (await self._by_git(attempt, work.base, begun.merges, begun.squashed)).patch
         if marked := [path for path in unresolved(self._git, work) if path in begun.conflicts]:
             raise markers_left(marked)
         if not (begun.merges or attempt.history.accepted) and self._is_still_there(attempt, work):
@@ -94,21 +102,12 @@ class Chores:
         after = sum(text_left(self._git, commit, work.commit) for commit in commits)
         return work.tree == self._git.tree_of(work.base) or after > before / 2
 
-    def _commit(self, attempt: Attempt, work: Patch, claim: Claim, merges: str, base: str) -> str:
+    def _commit(self, work: Patch, message: str, merges: str) -> str:
         """With no hook, as git's own merge and revert run no pre-commit hook."""
-        summary, signed = claim.get("SUMMARY", ""), self._repository.commit_habits.signs
+        signed = self._repository.commit_habits.signs
         if merges:
-            message = merge_message(base, self._branch, summary)
             return make_merge(self._git, work.tree, (work.base, merges), message, signed=signed)
-        subject = attempt.story.title.removeprefix("Take out ")
-        message = undo_message(subject, summary, [commit.change for commit in self._to_undo(attempt)])
         return make_patch(self._git, work.tree, work.base, message, signed=signed).commit
-
-    def _to_merge(self, chore: e.Sync | e.Undo | None) -> Tip | None:
-        ledger = self._backlog.follow_git()
-        if not isinstance(chore, e.Sync):
-            return None
-        return ledger.tips.remote if chore.with_remote else ledger.base
 
     def _to_undo(self, attempt: Attempt) -> list[StoryCommit]:
         """The newest first."""
@@ -126,3 +125,9 @@ class Chores:
         fields = f"--format=%s%x00%(trailers:key={STORY},valueonly)%x00%B"
         subject, story, message = self._git("log", "-1", "--no-show-signature", fields, commit).split("\0")
         return bool(story.strip()) and story.strip() in subject and len(marks_in(message).stories) == 1
+
+
+def _to_merge(chore: e.Sync | e.Undo | None, ledger: Ledger) -> Tip | None:
+    if not isinstance(chore, e.Sync):
+        return None
+    return ledger.tips.remote if chore.with_remote else ledger.base

@@ -22,6 +22,8 @@ def require_current(attempt: Attempt, backlog: Backlog) -> None:
     history = attempt.history
     if history.landed:  # its revision was called off, or another clone's commit has been pulled
         raise Cancelled
+    if history.commits.undone_by:  # a person has reverted the story that it revises
+        raise Cancelled
     backlog.refresh(repair=False)
     story = backlog.document.by_id.get(attempt.story.id)
     briefed = None if history.accepted else history.briefed

@@ -122,7 +122,7 @@ class Backlog:
     def _reopen(self, name: str) -> None:
         """Clears a finished story's flag, as a person could. One that is missing or undone is built anew."""
         commits = self._state.histories[name].commits
-        if commits.all and not commits.is_reopened:
+        if commits.missing or commits.undone_by or (commits.all and not commits.is_reopened):
             self._store.record(e.Reopened(story=name))
         if (story := self.document.by_id.get(name)) and story.done:
             self.document.mark(name, False)

@@ -261,6 +261,8 @@ class ChoreBegun(StoryEvent):
 
     merges: str = ""
     """The commit that a sync brings in."""
+    squashed: str = ""
+    """The commit of the branch that it holds as a squash."""
     conflicts: list[str] = []
 
 

@@ -186,6 +186,8 @@ class StoryHistory:
             case e.Reopened():
                 self.revisions = [each for commit in self.commits.missing for each in commit.revisions] + self.revisions
                 self._reopen()
+                self.commits.is_built_anew = True
+                self.claim = None  # a revision's work is not the whole story
             case e.Declined():
                 self.declined |= {revision.source: event.reason for revision in self._take_revisions()}
                 self._close()
@@ -212,6 +214,7 @@ class StoryHistory:
     def _close(self) -> None:
         """A revision that came meanwhile keeps the story open."""
         self.commits.is_reopened = bool(self.revisions)
+        self.commits.is_built_anew = False
         self._forget_work()
 
     def _forget_work(self) -> None:

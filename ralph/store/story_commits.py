@@ -52,6 +52,8 @@ class StoryCommits:
     given_up: set[str] = field(default_factory=set)
     """The changes that were gone when a person had the story built again."""
     is_reopened: bool = False
+    is_built_anew: bool = False
+    """Reopened by a person who can do without its commits. A revision needs them."""
 
     @property
     def present(self) -> list[StoryCommit]:
@@ -59,13 +61,13 @@ class StoryCommits:
 
     @property
     def missing(self) -> list[StoryCommit]:
-        return [] if self.is_reopened else [each for each in self.all if each.is_missing]
+        return [] if self.is_built_anew else [each for each in self.all if each.is_missing]
 
     @property
     def undone_by(self) -> str:
         """A revision that is reverted leaves the story as it was before."""
         builds = [each for each in self.all if not is_revision(each.change)] or self.all
-        return builds[-1].reverted_by if builds and not self.is_reopened else ""
+        return builds[-1].reverted_by if builds and not self.is_built_anew else ""
 
     @property
     def latest(self) -> StoryCommit | None:
@@ -78,7 +80,7 @@ class StoryCommits:
         if self.is_reopened:
             self.give_up_on_what_is_gone()
         self.all = [*(each for each in self.all if each.change != commit.change), commit]
-        self.is_reopened = False
+        self.is_reopened = self.is_built_anew = False
 
     def locate(self, event: e.Located) -> None:
         for each in self.all:

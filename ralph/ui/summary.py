@@ -190,7 +190,7 @@ def next_steps(view: View) -> Iterator[str]:
     drift = view.drift()
     yield from (f"Sync:    {warning}" for warning in drift_warnings(view))
     is_its_own_base = view.state.first_ready and view.state.first_ready.target == view.branch
-    if not (is_its_own_base or (drift and drift.conflicts)):
+    if not (is_its_own_base or ledger.squashed or (drift and drift.conflicts)):
         yield f"Merge:   git merge {branch}"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -373,3 +374,44 @@ def test_a_revert_that_was_reverted_outlasts_a_rebase(two_landed):
 def test_after_a_renaming_the_advice_names_the_branch(two_landed):
     two_landed.git("branch", "-m", BRANCH, "mine")
     assert "ralph start p --branch mine" in two_landed.ralph("status", "p")
+
+
+@pytest.mark.parametrize("is_a_revert", [True, False])
+def test_a_persons_commit_is_not_taken_for_one_that_the_base_has_taken_back(two_landed, is_a_revert):
+    world = two_landed
+    world.sh(f"git merge -q --no-ff --no-edit {BRANCH}")
+    if is_a_revert:
+        world.sh("git revert --no-edit -m1 HEAD; git revert --no-edit HEAD")
+    else:
+        world.sh("git rm -q work/B.txt; git commit -qm Out; git checkout HEAD~ work; git commit -qm In")
+    date = "" if is_a_revert else f"--date=@{int(time.time()) + 60}"
+    world.on_the_branch(f"git rm -q work/B.txt; git commit -qm Mine {date}")
+    mine = world.git("rev-parse", BRANCH)
+    world.start(code=None)
+    assert mine in world.git("rev-list", BRANCH)
+
+
+def test_a_story_that_is_gone_is_missed_though_a_revision_is_queued(world):
+    world.project(acts={"A": [act(), act("echo yellow > star")]}).start()
+    world.ralph("revise", "p", "A", "Make the star yellow")
+    world.git("branch", "-f", BRANCH, "main")
+    assert "Restore it" in world.start(code=3)
+    assert world.states("missing") == ["A"]
+    assert len(world.calls()) == 1
+
+    world.start("--rebuild")
+    assert "Make the star yellow" in world.calls()[1].prompt
+    assert world.git("log", "-1", "--format=%s", BRANCH).endswith("Build A")
+
+
+def test_a_story_that_is_reverted_stays_out_though_a_revision_is_queued(world):
+    world.project().start()
+    world.ralph("revise", "p", "A", "Make the star yellow")
+    world.on_the_branch("git revert --no-edit HEAD")
+    world.start(code=3)
+    assert world.states("skipped") == ["A"]
+    assert len(world.calls()) == 1
+
+    world.ralph("retry", "p", "A")
+    world.start()
+    assert world.states("done") == ["A"]

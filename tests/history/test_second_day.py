@@ -48,6 +48,30 @@ def test_undo_takes_one_story_out_of_a_squash(two_landed):
     assert two_landed.states("done") == ["A"]
 
 
+@pytest.mark.parametrize("message", ["--no-edit", "-m Squashed"])
+def test_a_sync_with_a_squash_from_before_an_undo_leaves_the_story_out(two_landed, message):
+    world = two_landed
+    merged = world.git("rev-parse", BRANCH)
+    world.ralph("undo", "p", "B")
+    world.sh(f"git merge -q --squash {merged}; git commit -q {message}")
+    assert "git merge" not in world.start(code=3)
+    for name in ("first", "second"):
+        world.sh(f"echo x > {name}; git add {name}; git commit -qm Hotfix")
+        world.ralph("sync", "p", code=None)
+        assert world.git("rev-parse", f"{BRANCH}^2") == world.git("rev-parse", "main")
+        assert world.git("diff", "--name-status", "main", BRANCH) == "D\twork/B.txt"
+        assert world.states("done") == ["A"]
+    assert world.clone().states("done") == ["A"]
+
+
+def test_a_sync_with_a_squash_of_earlier_stories_needs_no_agent(world):
+    world.project("A", "B", acts={"A": [act("echo a > list")], "B": [act("echo b > list")]}).start()
+    world.sh(f"git merge -q --squash {BRANCH}~; git commit -qm Squashed")
+    world.ralph("sync", "p")
+    assert world.show("list") == "b"
+    assert not world.calls("ralph-sync")
+
+
 def test_undo_and_revise_refuse_what_has_not_landed(two_landed):
     assert "it is pending" in two_landed.ralph("undo", "p", "C", code=2)
     assert "ralph hint" in two_landed.ralph("revise", "p", "C", "Yellow", code=2)
