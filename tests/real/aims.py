@@ -43,7 +43,7 @@ def aim(world, agent, url):
         config = {
             "autoupdate": False,
             "share": "disabled",
-            "model": "anthropic/claude-sonnet-4-5",
+            "model": "anthropic/claude-sonnet-5-5",
             "enabled_providers": ["anthropic"],
             "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
         }
