@@ -6,6 +6,7 @@ from ralph.cli import arguments
 from ralph.cli.steering import send
 from ralph.errors import Exit
 lazy from ralph.cli import running
+lazy from ralph.store import events
 lazy from ralph.store.additions import add_story
 lazy from ralph.store.project import find
 lazy from ralph.store.view import View
@@ -20,7 +21,7 @@ _allow_red = click.option("--allow-red", is_flag=True, help="Go ahead although t
 @_allow_red
 def sync(name: str | None, allow_red: bool) -> int:
     """Merge the base into the branch. An agent resolves what conflicts or breaks."""
-    return _do_chores(send(name, "Sync"), allow_red)
+    return _do_chores(send(name, events.Sync), allow_red)
 
 
 @click.command()
@@ -29,7 +30,7 @@ def sync(name: str | None, allow_red: bool) -> int:
 @_allow_red
 def undo(name: str, story: str, allow_red: bool) -> int:
     """Take a landed story out with a new commit, and leave it out."""
-    return _do_chores(send(name, "Undo", story=story), allow_red)
+    return _do_chores(send(name, events.Undo, story=story), allow_red)
 
 
 @click.command(context_settings=_TAKES_TEXT)
@@ -38,7 +39,7 @@ def undo(name: str, story: str, allow_red: bool) -> int:
 @click.argument("text", nargs=-1, required=True)
 def revise(name: str, story: str, text: tuple[str, ...]) -> None:
     """Queue a change to a landed story."""
-    send(name, "Revise", story=story, text=" ".join(text))
+    send(name, events.Revise, story=story, text=" ".join(text))
 
 
 @click.command(context_settings=_TAKES_TEXT)

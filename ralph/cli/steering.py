@@ -20,14 +20,14 @@ _story = click.argument("story")
 @arguments.optional_name
 def pause(name: str | None) -> None:
     """Make no new calls after those in flight."""
-    send(name, "Pause")
+    send(name, events.Pause)
 
 
 @click.command()
 @arguments.optional_name
 def resume(name: str | None) -> None:
     """End a pause, or call off a stop."""
-    send(name, "Resume")
+    send(name, events.Resume)
 
 
 @click.command()
@@ -35,7 +35,7 @@ def resume(name: str | None) -> None:
 @click.option("--now", is_flag=True, help="End the calls in flight too. Their work is kept.")
 def stop(name: str | None, now: bool) -> None:
     """End the run after the calls in flight."""
-    send(name, "Stop", now=now)
+    send(name, events.Stop, now=now)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -44,7 +44,7 @@ def stop(name: str | None, now: bool) -> None:
 @click.option("--story", metavar="ID", help="For this story alone.")
 def hint(name: str, text: tuple[str, ...], story: str | None) -> None:
     """Tell the agent something, and queue a blocked story again."""
-    send(name, "Hint", text=" ".join(text), story=story)
+    send(name, events.Hint, text=" ".join(text), story=story)
 
 
 @click.command()
@@ -52,7 +52,7 @@ def hint(name: str, text: tuple[str, ...], story: str | None) -> None:
 @_story
 def retry(name: str, story: str) -> None:
     """Queue a parked, skipped or finished story again."""
-    send(name, "Retry", story=story)
+    send(name, events.Retry, story=story)
 
 
 @click.command()
@@ -60,7 +60,7 @@ def retry(name: str, story: str) -> None:
 @_story
 def skip(name: str, story: str) -> None:
     """Leave a story out, and with it those that depend on it."""
-    send(name, "Skip", story=story)
+    send(name, events.Skip, story=story)
 
 
 @click.command()
@@ -68,16 +68,16 @@ def skip(name: str, story: str) -> None:
 @_story
 def accept(name: str, story: str) -> int:
     """Land a parked story's work on your word, if it passes the checks, or say that a missing one was merged."""
-    view = send(name, "Accept", story=story)
+    view = send(name, events.Accept, story=story)
     accepted = story_named(view, story)
     if view.live or accepted.done:
         return Exit.OK
     return running.only(view, [accepted.id], {}, calls_agents=False)
 
 
-def send(name: str | None, kind: str, **fields: Any) -> View:
+def send(name: str | None, kind: type[events.Request], **fields: Any) -> View:
     view = View(find(name))
     if fields.get("story"):
-        fields["story"] = steering.story_named(view, fields["story"]).id
-    echo(steering.send(view, getattr(events, kind)(**fields)))
+        fields["story"] = story_named(view, fields["story"]).id
+    echo(steering.send(view, kind(**fields)))
     return view
