@@ -54,6 +54,11 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), path).replace("\r\n", "\n")
 
 
+def read_leniently(path: Path) -> str:
+    data = read_bytes(path)
+    return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n")
+
+
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     path = path.resolve()  # a symlink stays a symlink
     with _drafted(path, data, durable) as draft:

@@ -1,6 +1,7 @@
 """The prompt for one story. All but the story and the user's own words has a fixed size limit."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -139,7 +140,8 @@ def _browser(briefing: Briefing) -> str:
 def _files(paths: Sequence[Path]) -> str:
     if len(paths) == 1:
         return str(paths[0])
-    return f"{', '.join(path.name for path in paths)} in {paths[0].parent}"
+    folder = Path(os.path.commonpath([path.parent for path in paths]))
+    return f"{some((str(path.relative_to(folder)) for path in paths), 12)} in {folder}"
 
 
 def _parked(stories: Sequence[Story]) -> str:

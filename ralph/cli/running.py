@@ -82,6 +82,7 @@ def reset(project: Project) -> None:
 def dry_run(project: Project, flags: dict[str, Any]) -> None:
     plan = _plan(project, flags)
     seen = preview(plan)
+    echo(plan.view.document.reading)
     echo(f"{project.name} would run on {plan.branch} with {plan.settings.agent}, in this order:", bold=True)
     print_stories(seen.order)
     echo()

@@ -13,7 +13,7 @@ from ralph.ecosystems.coverage import is_code
 from ralph.ecosystems.detection import Detection
 from ralph.errors import Exit, RalphError
 from ralph.git.command import Git
-from ralph.prd import convert
+from ralph.prd import convert, folder
 from ralph.prd.document import Document
 from ralph.prd.source import stamped
 from ralph.store import locks, settings
@@ -44,20 +44,19 @@ def draft(author: Author, idea: str) -> str:
 
 
 def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_ask: bool = False) -> Project:
-    source = found.prd if found.prd.suffix.lower() != ".json" else found.prd.with_suffix(".md")
-    project = Project(found.root, source.with_suffix(".json"))
-    if not source.exists():
-        raise RalphError(f"There is no {project.shown(source)} to convert. {found.prd.name} can be run as it is.")
-    text = files.read_text(source)
+    source, project = _source_and_result(found, always_ask)
+    data = folder.read(source)
+    text = folder.as_text(data, source)
     refuse_template(Project(found.root, source), text)
     if not text.strip():
         raise RalphError(f"{project.shown(source)} is empty. Describe what you want built there.")
     author = author_for(project, flags, project.logs, say)
     with locks.hold_project(project):
-        old, branch = _old_prd(project, say), f"ralph/{project.name}"
-        if not always_ask and convert.is_structured(text, source):
-            structured = Document.read(source)
-            result = convert.from_markdown(structured, old, branch, convert.requirements(text))
+        old = _old_prd(project, say) if source != project.prd else None
+        if not always_ask and convert.is_structured(data, source):
+            structured = Document(data, source)
+            say(structured.reading)
+            result = convert.from_stories(structured, old, f"ralph/{project.name}", convert.requirements(text))
             for notice in structured.notices:
                 say(f"Warning: {notice}")
         else:
@@ -79,11 +78,26 @@ def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_a
     return project
 
 
+def _source_and_result(found: Project, always_ask: bool) -> tuple[Path, Project]:
+    """JSON that is some other tool's stays as it is, and the stories go beside it."""
+    path = found.prd
+    if path.suffix.lower() != ".json":
+        return path, Project(found.root, path.with_suffix(".json"))
+    if path.with_suffix(".md").exists():
+        return path.with_suffix(".md"), found
+    if not always_ask and convert.is_structured(folder.read(path), path):
+        raise RalphError(
+            f"There is no {found.shown(path.with_suffix('.md'))} to convert. {path.name} can be run as it is."
+        )
+    return path, found if found.owns_folder else Project(found.root, path.with_stem(f"{path.stem}-stories"))
+
+
 def _old_prd(project: Project, say: Say) -> Document | None:
     if not project.prd.exists():
         return None
     try:
-        return View(project).document
+        first_time = None if project.journal.exists() else Document.read(project.prd)
+        return View(project, document=first_time).document
     except RalphError as error:
         if re.search(rb'"passes"\s*:\s*true', project.prd.read_bytes()):
             raise RalphError(f"{error}\nIt has finished stories, which converting now would lose.") from error

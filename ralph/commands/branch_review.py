@@ -80,7 +80,9 @@ def _span(plan: Plan) -> tuple[str, str]:
 
 def _prd(plan: Plan) -> Iterator[str]:
     document, state = plan.view.document, plan.view.state
-    written = (files.read_text(path) for path in plan.project.companions() if path.suffix == ".md")
+    written = (
+        files.read_leniently(path) for path in plan.project.companions(document.documents()) if path.suffix == ".md"
+    )
     texts = [text for text in written if not is_template(text)]
     yield "## The PRD"
     yield clip("\n\n".join([document.header("description"), *texts]).strip(), MAX_DOCUMENT_BYTES)

@@ -26,7 +26,7 @@ class Preview:
 
 def preview(plan: Plan) -> Preview:
     document, state = plan.view.document, plan.view.state
-    scheduler = Scheduler(document.stories, plan.settings.jobs)
+    scheduler = Scheduler(document.stories, state, plan.settings.jobs)
     order = scheduler.forecast(lambda story: story_state(story, state, live=False) == StoryState.PENDING)
     tip = plan.starting_point() or plan.repository.git("hash-object", "-t", "tree", "--stdin")
     specs = Specs(plan.repository, plan.settings, plan.project.name, wall=None)
@@ -36,7 +36,8 @@ def preview(plan: Plan) -> Preview:
         preview.browser = _about_the_browser(plan, asking, specs.app(tip, document.by_id[asking[0]]))
     if order:
         first = order[0]
-        briefing = brief(plan, document, state, first, first, planned.setup, planned.checks, plan.project.companions())
+        companions = plan.project.companions(document.documents())
+        briefing = brief(plan, document, state, first, first, planned.setup, planned.checks, companions)
         briefing.has_browser = not what_is_lacking(plan.settings)
         preview.prompt = story_prompt(briefing)
     return preview

@@ -14,7 +14,13 @@ _MAX_UTF16_UNITS = 100
 
 def commit_message(story: Story, subject_pattern: str, summary: str, change: str) -> str:
     subject = one_line(subject_pattern.replace("{id}", story.id).replace("{title}", story.title), WIDTH)
-    return _joined(subject.rstrip(". ") or subject, _body(summary), f"{STORY}: {story.id}\n{CHANGE}: {change}")
+    trailers = f"{STORY}: {story.id}\n{CHANGE}: {change}"
+    return _joined(subject.rstrip(". ") or subject, _body(summary), closing(story), trailers)
+
+
+def closing(story: Story) -> str:
+    """The words that have GitHub close its issue."""
+    return f"Closes #{story.closes}" if story.closes else ""
 
 
 def undo_message(subject: str, summary: str, changes: Sequence[str]) -> str:

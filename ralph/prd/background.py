@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ralph.prd.story import Fields
-lazy from ralph.prd.markdown_blocks import blocks_of, lines_of
+lazy from ralph.prd.markdown.blocks import blocks_of, lines_of
 
 _TOPICS = {
     "Goal": r"goals?|objectives?|purpose|overview|introduction|problem|vision",
@@ -30,7 +30,8 @@ def background(header: Fields, documents: Iterable[str]) -> dict[str, str]:
 def _topic(name: str) -> str | None:
     words = " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
     return next(
-        (topic for topic, names in _TOPICS.items() if re.match(rf"(project |product )?({names})\b", words)), None
+        (topic for topic, names in _TOPICS.items() if re.match(rf"(project |product |global )?({names})\b", words)),
+        None,
     )
 
 

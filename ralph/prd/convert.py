@@ -1,4 +1,4 @@
-"""Making prd.json from stories that an agent or a Markdown file gave. No I/O."""
+"""Making prd.json from stories that an agent or a plan in another format gave. No I/O."""
 
 import itertools
 import json
@@ -13,11 +13,14 @@ from typing import Any
 from markdown_it import MarkdownIt
 from pydantic import ValidationError
 
+from ralph import files
 from ralph.errors import RalphError
 from ralph.prd.document import Document
-from ralph.prd.json_syntax import GROUP_LISTS, STORY_LISTS
+from ralph.prd.graph import with_stages_spelt_out
+from ralph.prd.markdown.checklist import Checklist
 from ralph.prd.schema import Prd
 from ralph.prd.story import Story
+from ralph.prd.story_lists import GROUP_LISTS, STORY_LISTS
 from ralph.text import one_line
 
 _REQUIREMENT_HEADING = re.compile(r"requirement|user stor|acceptance|features", re.IGNORECASE)
@@ -30,16 +33,16 @@ class Conversion:
     uncovered: list[str]
 
 
-def is_structured(text: str, path: Path) -> bool:
-    """Whether the Markdown is already a list of stories, and not prose that happens to hold a checklist."""
+def is_structured(data: bytes, path: Path) -> bool:
+    """Whether it is already a list of stories, and not prose that happens to hold a checklist."""
     try:
-        document = Document(text.encode(), path, linked=False)
+        document = Document(data, path, linked=False)
+        document.require_no_doubt()
     except RalphError:
         return False
     in_stories = sum(len(document.source(story.id)) for story in document.stories)
-    sectioned = document.source(document.stories[0].id).lstrip().startswith("#")
-    prose = sum(len(line) for line in text.splitlines() if not line.startswith("#"))
-    return sectioned or in_stories * 2 >= prose
+    prose = sum(len(line) for line in files.decode(data, path).splitlines() if not line.startswith("#"))
+    return document.kind != Checklist.kind or in_stories * 2 >= prose
 
 
 def requirements(text: str) -> dict[str, str]:
@@ -58,10 +61,10 @@ def requirements(text: str) -> dict[str, str]:
     return {f"R{number}": item for number, item in enumerate(found, 1)}
 
 
-def from_markdown(source: Document, old: Document | None, branch: str, wanted: dict[str, str]) -> Conversion:
+def from_stories(source: Document, old: Document | None, branch: str, wanted: dict[str, str]) -> Conversion:
     criteria = {line for story in source.stories for line in story.criteria}
     wanted = {key: text for key, text in wanted.items() if not text.startswith("[") and text not in criteria}
-    data = _assemble(source.stories, old, branch, [])
+    data = _assemble(with_stages_spelt_out(source.stories), old, branch, [])
     return Conversion(data, _unmentioned(wanted, data))
 
 
@@ -73,7 +76,9 @@ def from_answer(answer: str, old: Document | None, branch: str, wanted: dict[str
         raise RalphError(f'story {vague[0]} has no acceptance criteria. Give every story an "acceptance".')
     claimed = set(re.findall(r"R\d+", str([story.extra.pop("covers", "") for story in drafted.stories])))
     # What a story must pass, and that it has, is not the drafting agent's to say.
-    stories = [replace(s, done=False, notes="", checks=[], allow_test_changes=False) for s in drafted.stories]
+    stories = [
+        replace(s, done=False, notes="", closes=None, checks=[], allow_test_changes=False) for s in drafted.stories
+    ]
     data = _assemble(stories, old, branch, drafted.proposed_checks)
     return Conversion(data, _unmentioned({key: text for key, text in wanted.items() if key not in claimed}, data))
 
@@ -152,6 +157,7 @@ def _entry(story: Story) -> dict[str, Any]:
         "acceptance": "\n".join(story.criteria),
         "priority": int(priority) if priority is not None and priority == int(priority) else priority,
         "dependsOn": story.depends_on,
+        "closes": story.closes,
         "checks": story.checks or None,
         "model": story.model,
         "tdd": story.tdd,

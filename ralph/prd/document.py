@@ -1,4 +1,4 @@
-"""A PRD file: its stories, and edits that change only the bytes they must."""
+"""A PRD: its stories, and edits that change only the bytes they must."""
 
 import itertools
 import json
@@ -8,37 +8,72 @@ from pathlib import Path
 
 from ralph import files
 from ralph.errors import RalphError
-from ralph.prd import graph
-from ralph.prd.json_syntax import JsonSyntax
+from ralph.prd import folder, graph
+from ralph.prd.json_syntax import JsonSyntax, parse
 from ralph.prd.story import Story, derived_id, normalise
-from ralph.prd.syntax import Syntax
-lazy from ralph.prd.markdown_syntax import MarkdownSyntax
+from ralph.prd.syntax import CONVERT, Syntax
+from ralph.prd.task_master import TaskMasterSyntax, is_task_master
+from ralph.text import count
+lazy from ralph.prd.markdown.detection import markdown_syntax
+lazy from ralph.prd.markdown.task_files import TaskFolder
+lazy from ralph.prd.yaml_syntax import YamlSyntax
 
 MAX_STORIES = 20_000
-MARKDOWN = (".md", ".markdown")
+YAML = (".yaml", ".yml")
 
 
 class Document:
-    def __init__(self, data: bytes, path: Path, *, linked: bool = True) -> None:
-        """With `linked` off, the dependencies are left as written and not verified."""
+    def __init__(self, data: bytes, path: Path, *, linked: bool = True, tag: str = "") -> None:
+        """With `linked` off, the dependencies are left as written. `tag` picks one of several lists."""
         self.path = path
         self._encoding = json.detect_encoding(data)
         self._text = files.decode(data, path)
         try:
-            self._syntax = _syntax(self._text, path)
+            self._syntax = _syntax(self._text, path, tag)
             self.stories = _stories(self._syntax)
             if linked:
                 graph.link(self.stories)
         except RalphError as error:
             raise RalphError(f"{path}: {error}") from error
         self.notices, self.fields = self._syntax.notices, self._syntax.header
+        self.kind, self.tag = self._syntax.kind, self._syntax.tag
+        self.is_a_folder = folder.is_packed(data)
         self.by_id = {story.id: story for story in self.stories}
         self._positions = {story.id: position for position, story in enumerate(self.stories)}
         self._blocked = [story for story in self.stories if story.extra.get("blocked") is True]
 
     @classmethod
     def read(cls, path: Path) -> Document:
-        return cls(files.read_bytes(path), path)
+        return cls(folder.read(path), path)
+
+    def anew(self, data: bytes, *, linked: bool = True) -> Document:
+        """Another version of the same PRD."""
+        return Document(data, self.path, linked=linked, tag=self.tag)
+
+    @property
+    def reading(self) -> str:
+        """What the file was taken for, and what it holds."""
+        tallies = {
+            "done": sum(story.done for story in self.stories),
+            "left out": sum(story.cancelled for story in self.stories),
+        }
+        counts = [count(len(self.stories), "story"), *(f"{number} {how}" for how, number in tallies.items() if number)]
+        return f"{self.path.name} is read as {self.kind}: {', '.join(counts)}."
+
+    def require_no_doubt(self) -> None:
+        """A wrong reading costs a night, so it is worse than none."""
+        for story in self.stories:
+            if story.unknown_status:
+                raise RalphError(
+                    f"{self.path}: story {story.id} has {story.unknown_status}, and Ralph cannot tell whether that "
+                    f"means done. Write it as true or false, or a status as done, pending or deferred. {CONVERT}"
+                )
+        for doubt in self._syntax.doubts:
+            raise RalphError(f"{self.path} would be read as {self.kind}, but {doubt}. {CONVERT}")
+
+    def documents(self) -> list[Path]:
+        """The files beside it that its format has."""
+        return [path for pattern in self._syntax.documents for path in sorted(self.path.parent.glob(pattern))]
 
     def header(self, key: str) -> str:
         value = self.fields.get(key)
@@ -62,10 +97,12 @@ class Document:
     def mark(self, story_id: str, done: bool, notes: str | None = None) -> None:
         story, slot = self.by_id[story_id], self._slot(story_id)
         story.done = done
+        story.cancelled = False
         self._pieces[slot] = flagged = self._syntax.with_flag(self._pieces[slot], done)
         if notes is not None and notes != story.notes:
             self._pieces[slot] = self._syntax.with_field(flagged, "notes", notes)
             story.notes = story.notes if self._pieces[slot] == flagged else notes
+        self._syntax.mark_parents(self._pieces, self.stories, self._positions[story_id])
         for other in self._blocked:
             freed = other is story or story_id in other.depends_on
             if done and freed and all(n in self.by_id and self.by_id[n].done for n in other.depends_on):
@@ -109,12 +146,19 @@ class Document:
         return [self._text[cuts[n] : cuts[n + 1]] for n in range(len(cuts) - 1)]
 
 
-def _syntax(text: str, path: Path) -> Syntax:
+def _syntax(text: str, path: Path, tag: str) -> Syntax:
     if not text.strip():
-        raise RalphError("the file is empty. Write stories into it, or run `ralph convert`.")
-    if path.suffix.lower() not in MARKDOWN:
-        return JsonSyntax(text)
-    return MarkdownSyntax(text)
+        raise RalphError(
+            f"{'the folder has no Markdown file' if path.is_dir() else 'the file is empty'}. Write stories into it."
+        )
+    if text.startswith(folder.HEAD):
+        return TaskFolder(text, path)
+    if path.suffix.lower() in folder.MARKDOWN:
+        return markdown_syntax(text, path)
+    if path.suffix.lower() in YAML and not text.lstrip().startswith(("{", "[")):
+        return YamlSyntax(text)
+    root = parse(text)
+    return TaskMasterSyntax(text, root, path, tag) if is_task_master(root, path) else JsonSyntax(text, root)
 
 
 def _stories(syntax: Syntax) -> list[Story]:
@@ -128,6 +172,7 @@ def _stories(syntax: Syntax) -> list[Story]:
         except RalphError as error:
             label = f" ({entry['id']})" if isinstance(entry.get("id"), str) else ""
             raise RalphError(f"story {number}{label[:60]} {error}") from error
+        story.stage = syntax.stages[number - 1] if syntax.stages else None
         stories.append(story)
     uses = Counter(story.id for story in stories)
     for story in stories:

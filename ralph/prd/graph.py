@@ -4,6 +4,7 @@ import graphlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ralph.errors import RalphError, did_you_mean
 from ralph.prd.story import REQUIRES, Story
@@ -18,7 +19,9 @@ def link(stories: Sequence[Story]) -> None:
             raise RalphError(f"the id {story.id} is used twice. Give each story its own id.")
         ids.add(story.id)
     index = None
+    by_title = {story.title: story.id for story in stories if not story.has_own_id}
     for story in stories:
+        story.depends_on = [name if name in ids else by_title.get(name, name) for name in story.depends_on]
         unknown = [name for name in story.depends_on if name not in ids]
         if unknown and not story.done:
             raise RalphError(
@@ -30,7 +33,28 @@ def link(stories: Sequence[Story]) -> None:
             index = index or _WordIndex(stories)
             needs += index.resolve(story, phrase)
         story.depends_on = list(dict.fromkeys(needs))
-    in_order(stories)
+    by_id = {story.id: story for story in stories}
+    for story in map(by_id.__getitem__, in_order(stories)):
+        if story.stage is not None:  # it cannot come before what it depends on
+            story.stage = max(by_id[name].stage or 0 for name in (story.id, *story.depends_on))
+
+
+def with_stages_spelt_out(stories: Sequence[Story]) -> list[Story]:
+    """Copies that depend on the stories of the stage before their own."""
+    stages = defaultdict(list)
+    for story in stories:
+        if story.stage is not None and not story.cancelled:
+            stages[story.stage].append(story)
+    waits_for = {}
+    last: list[str] = []
+    for stage in sorted(stages):
+        waits_for[stage] = last
+        last = [story.id for story in stages[stage] if not story.done] or last
+    needs = ([] if story.done or story.stage is None else waits_for.get(story.stage, []) for story in stories)
+    return [
+        replace(story, depends_on=list(dict.fromkeys(story.depends_on + more)))
+        for story, more in zip(stories, needs, strict=True)
+    ]
 
 
 def in_order(stories: Sequence[Story]) -> list[str]:

@@ -16,7 +16,7 @@ def warnings(document: Document) -> Iterator[str]:
             yield f"{story.id} is size {size}, likely too big for one context. Split it."
         if len(story.criteria) > MAX_CRITERIA:
             yield f"{story.id} has {len(story.criteria)} criteria, likely too many for one context. Split it."
-        if not story.criteria and not story.checks:
+        if not (story.criteria or story.checks) and story.stage is None:  # the tasks of a plan are their own
             yield f"{story.id} has no acceptance criteria. Say how to tell that it is done."
     yield from notices(document)
 

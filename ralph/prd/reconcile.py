@@ -23,7 +23,7 @@ class Reconciled:
 def reconcile(good: Document, data: bytes) -> Reconciled:
     """What the PRD should be, given the last good copy and what the file holds now."""
     try:
-        return _merge(good, Document(data, good.path, linked=False))
+        return _merge(good, good.anew(data, linked=False))
     except RalphError as error:
         problem = str(error).removeprefix(f"{good.path}: ").split(". ")[0]
         return Reconciled(good, [f"it could not be used ({problem})"])
@@ -41,17 +41,19 @@ def _merge(good: Document, edited: Document) -> Reconciled:
         elif old and old.done and not story.done and _is_stale(old, story):
             edited.mark(story.id, True, _both_notes(old.notes, story.notes))
             unticked.append(story.id)
+    # The tools move the file of a finished task out of its folder.
+    wanted = [story for story in good.stories if story.id in surviving or not (story.done and good.is_a_folder)]
     vanished: list[str] = []
     following = None
-    for story in reversed(good.stories):
+    for story in reversed(wanted):
         if story.id in surviving:
             following = surviving[story.id]
         else:
             if following:
                 edited.insert(good.source(story.id), following)
             vanished.insert(0, story.id)
-    last = max((n for n, story in enumerate(good.stories) if story.id in surviving), default=-1)
-    for story in good.stories[last + 1 :]:
+    last = max((n for n, story in enumerate(wanted) if story.id in surviving), default=-1)
+    for story in wanted[last + 1 :]:
         edited.insert(good.source(story.id), None)
     found = {
         "was marked done without Ralph's checks": ticked,
@@ -60,7 +62,7 @@ def _merge(good: Document, edited: Document) -> Reconciled:
     }
     repairs = [f"{some(ids)} {what}" for what, ids in found.items() if ids]
     renamed = {old: new for old, new in surviving.items() if old != new}
-    return Reconciled(Document(edited.to_bytes(), good.path), repairs, renamed)
+    return Reconciled(good.anew(edited.to_bytes()), repairs, renamed)
 
 
 def _both_notes(old: str, new: str) -> str:

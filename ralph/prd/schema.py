@@ -20,6 +20,7 @@ class UserStory(BaseModel):
     acceptance: str = Field("", description="What must be true when it is done, one criterion a line.")
     priority: int | float | None = Field(None, description="Lower runs first.")
     dependsOn: list[str] = Field([], description="The ids of stories that must land first.")
+    closes: int | None = Field(None, description="The GitHub issue that its commit and the pull request close.")
     checks: list[str] = Field([], description="Commands that this story must pass, beside the project's.")
     model: str | None = Field(None, description="The model for this story.")
     tdd: bool | None = Field(None, description="Overrides the tdd setting for this story.")

@@ -26,7 +26,7 @@ def _fingerprint(text: str) -> str:
 def staleness(prd: Path, document: Document) -> list[str]:
     """The files' times count only for a PRD that does not say what it was made from, since Ralph writes to it."""
     source = prd.with_suffix(".md")
-    if source == prd or not (source.is_file() and prd.is_file()):
+    if prd.suffix != ".json" or not (source.is_file() and prd.is_file()):
         return []
     if made_from := document.header(KEY):
         is_newer = made_from != _fingerprint(files.read_text(source))

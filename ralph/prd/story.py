@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ralph.errors import RalphError
+from ralph.prd.statuses import Meaning, meaning
 from ralph.text import one_line, printable
 
 type Fields = dict[str, Any]
@@ -30,9 +31,8 @@ ALIASES = {
     "model": ("model",),
     "tdd": ("tdd",),
     "allow_test_changes": ("allowTestChanges", "allow_test_changes"),
+    "closes": ("closes",),
 }
-DONE_WORDS = ("done", "completed", "complete")
-CANCELLED_WORDS = ("cancelled", "canceled", "skipped", "wontfix")
 PRIORITY_WORDS = {"critical": 0, "high": 1, "must": 1, "medium": 2, "should": 2, "low": 3, "could": 3}
 REQUIRES = re.compile(r"\(REQUIRES:((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 
@@ -49,8 +49,14 @@ class Story:
     priority: float = math.inf
     done: bool = False
     cancelled: bool = False
+    """The PRD leaves it out."""
+    unknown_status: str = ""
     notes: str = ""
     depends_on: list[str] = field(default_factory=list)
+    stage: int | None = None
+    """In a plan that is written in order, it waits for all stories of earlier stages."""
+    closes: int | None = None
+    """The number of a GitHub issue."""
     checks: list[str] = field(default_factory=list)
     model: str | None = None
     tdd: bool | None = None
@@ -96,8 +102,10 @@ def normalise(fields: Fields) -> Story:
     priority = _priority(found.get("priority"))
     if priority == math.inf and "priority" in found:
         extra["priority"] = found["priority"]
-    flag = found.get("flag")
-    word = flag.strip().lower() if isinstance(flag, str) else ""
+    closes = found.get("closes")
+    if closes is not None and type(closes) is not int:
+        extra["closes"], closes = closes, None
+    state = _meaning(keys.get("flag"), found.get("flag"))
     return Story(
         id=_id(found["id"]) if "id" in found else derived_id(headline),
         has_own_id="id" in found,
@@ -107,16 +115,28 @@ def normalise(fields: Fields) -> Story:
         steps=[line for line in steps if not line.startswith("NOTE:")],
         preconditions=[line[5:].strip() for line in criteria + steps if line.startswith("NOTE:")],
         priority=priority,
-        done=word in DONE_WORDS if keys.get("flag") == "status" else flag is True,
-        cancelled=word in CANCELLED_WORDS,
+        done=state == Meaning.DONE,
+        cancelled=state in (Meaning.LEFT_OUT, None),
+        unknown_status="" if state else f"{keys['flag']} {one_line(json.dumps(found['flag'], ensure_ascii=False), 60)}",
         notes="\n".join(_lines(found.get("notes"))),
         depends_on=_references(found.get("depends_on", [])),
+        closes=closes,
         checks=_commands(found.get("checks", [])),
         model=_typed(found, keys, "model", str),
         tdd=_typed(found, keys, "tdd", bool),
         allow_test_changes=bool(_typed(found, keys, "allow_test_changes", bool)),
         extra=extra,
     )
+
+
+def _meaning(key: str | None, flag: Any) -> Meaning | None:
+    """A status is a word. Any other flag is true or false, or a word that does not claim to be done."""
+    if isinstance(flag, str):
+        said = meaning(flag)
+        return None if said == Meaning.DONE and key != "status" else said
+    if flag is True and key != "status":
+        return Meaning.DONE
+    return Meaning.OPEN if flag is None or (not flag and key != "status") else None
 
 
 def _text(value: Any) -> str:

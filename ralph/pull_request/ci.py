@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ralph.pull_request.github import GitHub, RemoteError
+from ralph.github import GitHub, RemoteError
 from ralph.text import fenced, last_that_fit, one_line, printable
 
 _FAILED = ("failure", "timed_out", "error")

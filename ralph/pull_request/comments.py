@@ -1,10 +1,9 @@
 """The open review comments of people who may write to the repository."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from ralph.pull_request.github import GitHub
+from ralph.github import GitHub, own_words
 from ralph.pull_request.wishes import Wish, answered_in
 
 # Being a member or a collaborator is not enough: those may have read access alone.
@@ -57,7 +56,7 @@ class Comments:
             source = answered_in(comment["body"])
             if source and (comment["viewerDidAuthor"] or self._counts(comment)):
                 answered.add(source)
-            elif self._counts(comment) and (words := _own_words(comment)):
+            elif self._counts(comment) and (words := own_words(comment["body"])):
                 said[f"comment-{comment['fullDatabaseId']}"] = words
         self.still_open.update(said)
         seen = max((number for number, source in enumerate(said, 1) if source in answered), default=0)
@@ -73,7 +72,7 @@ class Comments:
         return Wish(list(said)[-1], "\n\n".join(parts), path, line, thread["opening"]["nodes"][0]["fullDatabaseId"])
 
     def _of_review(self, review: Any) -> Wish | None:
-        if review["state"] == "CHANGES_REQUESTED" and (words := _own_words(review)) and self._counts(review):
+        if review["state"] == "CHANGES_REQUESTED" and (words := own_words(review["body"])) and self._counts(review):
             text = f"{words}\n\nA reviewer has said this about the whole branch."
             return Wish(f"review-{review['fullDatabaseId']}", text)
         return None
@@ -93,10 +92,3 @@ def _pages(github: GitHub, number: int) -> Iterator[Any]:
         found = github.query(QUERY, number=number, after=page["endCursor"])["pullRequest"]
         page = found["reviewThreads"]["pageInfo"]
         yield found
-
-
-def _own_words(said: Any) -> str:
-    """What it quotes may be anyone's."""
-    parts = re.split(r"(?ms)(^```.*?^```)", said["body"])
-    parts[::2] = [re.sub(r"(?m)^ {0,3}>.*\n?", "", prose) for prose in parts[::2]]
-    return "".join(parts).strip()

@@ -7,9 +7,9 @@ from typing import Any
 import tenacity
 
 from ralph.errors import Exit, RalphError
+from ralph.github import Pull, RemoteError
 from ralph.pull_request import ci, wishes
 from ralph.pull_request.comments import Comments
-from ralph.pull_request.github import Pull, RemoteError
 from ralph.pull_request.owners import story_for
 from ralph.pull_request.publishing import Publisher
 from ralph.pull_request.their_commits import take_in
@@ -127,7 +127,7 @@ class Follower:
         revised = {name for name, history in view.state.histories.items() if history.revisions}
         if view.live or not revised:
             return []
-        scheduler = Scheduler(view.document.stories, jobs=1)
+        scheduler = Scheduler(view.document.stories, view.state, jobs=1)
         due = scheduler.forecast(lambda story: story.id in revised and view.state_of(story) == StoryState.PENDING)
         return [story.id for story in due]
 

@@ -5,8 +5,8 @@ import shutil
 
 from ralph.errors import RalphError
 from ralph.git.log import existing
+from ralph.github import GitHub, Pull, RemoteError, run
 from ralph.pull_request import wording
-from ralph.pull_request.github import GitHub, Pull, RemoteError, run
 from ralph.store.status import missing
 from ralph.store.view import View
 from ralph.text import some

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ralph.pull_request.github import GitHub
+from ralph.github import GitHub
 from ralph.store.state import State
 from ralph.text import clip
 from ralph.ui.report.plain import literal

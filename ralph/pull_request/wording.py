@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ralph import files
+from ralph.landing.message import closing
 from ralph.store.view import View
 from ralph.text import clip, one_line
 from ralph.ui.report import facts, plain
@@ -28,8 +29,12 @@ def body(view: View, old: str = "") -> str:
         old = ""
     before, _, rest = old.partition(_BEGIN)
     after = rest.partition(_END)[2]
-    report = _report(view, max(_LEAST_BYTES, MAX_BODY_BYTES - _size(before + after)))
-    return "\n\n".join(filter(None, [before.strip(), _BEGIN, report, _END, after.strip()]))
+    landed = (
+        story for story in view.document.stories if story.closes and view.state.histories[story.id].commits.present
+    )
+    closes = "\n".join(map(closing, landed))
+    report = _report(view, max(_LEAST_BYTES, MAX_BODY_BYTES - _size(before + closes + after)))
+    return "\n\n".join(filter(None, [before.strip(), _BEGIN, report, closes, _END, after.strip()]))
 
 
 def _report(view: View, room: int) -> str:

@@ -161,7 +161,13 @@ class Builder:
         """Copies, because the agent may not write to the project folder and some cannot even read it."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        return [Path(shutil.copyfile(path, folder / path.name)) for path in self._project.companions()]
+        copies = []
+        for path in self._project.companions(self._backlog.document.documents()):
+            is_beside = path.is_relative_to(self._project.folder)
+            copies.append(folder / (path.relative_to(self._project.folder) if is_beside else path.name))
+            copies[-1].parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copies[-1])
+        return copies
 
     def _tell_of_leftovers(self, attempt: Attempt, work: Work) -> None:
         log = attempt.worker.log

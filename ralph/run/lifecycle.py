@@ -189,7 +189,7 @@ class Run:
         return bool(self._store.state.stop) or self._limits.must_end_now()
 
     def _announce(self) -> None:
-        for notice in self._plan.notices:
+        for notice in (self._backlog.document.reading, *self._plan.notices):
             self._store.notice(notice)
         if self._store.state.paused:
             name = self._plan.project.argument
@@ -226,6 +226,7 @@ def _run_started(plan: Plan) -> e.RunStarted:
         max_calls=settings.calls,
         permissions=Mode(settings.permissions),
         story_cost_cap=settings.max_story_cost,
+        tag=plan.view.document.tag,
         overrides=plan.overrides,
     )
 

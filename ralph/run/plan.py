@@ -17,6 +17,7 @@ from ralph.git.untracked import IMPORT
 from ralph.landing.ledger import Ledger
 from ralph.prd import lint
 from ralph.prd.background import background
+from ralph.prd.folder import MARKDOWN
 from ralph.prd.source import staleness
 from ralph.process.environment import clean_environment
 from ralph.process.supervisor import MARKER
@@ -29,6 +30,7 @@ from ralph.store.project import Project, worktrees_home
 from ralph.store.settings import Settings
 from ralph.store.state import State
 from ralph.store.status import missing
+from ralph.store.trust import exact_advice
 from ralph.store.view import View, branch_for
 from ralph.text import some
 
@@ -62,7 +64,9 @@ class Plan:
     @cached_property
     def background(self) -> dict[str, str]:
         """Without what is still as `ralph new` wrote it."""
-        documents = [files.read_text(path) for path in self.project.companions() if path.suffix != ".txt"]
+        paths = self.project.companions(self.view.document.documents())
+        # A stray byte in a design document is no reason to refuse the plan.
+        documents = [files.read_leniently(path) for path in paths if path.suffix.lower() in MARKDOWN]
         unfilled = background({}, [files.template("prd.md")]) if documents else {}
         found = background(self.view.document.fields, documents)
         return {topic: text for topic, text in found.items() if text != unfilled.get(topic)}
@@ -96,6 +100,8 @@ class Plan:
         wall = self.wall
         if not self.calls_agents or all(story.done for story in self.view.document.stories):
             return
+        with exact_advice(self.project):
+            self.view.document.require_no_doubt()
         circuit = self.view.state.circuit
         if circuit.state == Circuit.OPEN and not circuit.until and not after_reset:
             raise RalphError(
@@ -160,7 +166,7 @@ def make_plan(project: Project, flags: dict[str, Any], *, calls_agents: bool = T
     if calls_agents:
         _require_honoured(plan)
     stories = view.document.stories
-    if chosen.jobs > 1 and len(stories) > 1 and not any(story.depends_on for story in stories):
+    if chosen.jobs > 1 and len(stories) > 1 and not any(story.depends_on or story.stage for story in stories):
         plan.notices.append("The PRD declares no dependencies, so its stories are taken as independent.")
     return plan
 

@@ -22,7 +22,7 @@ from ralph.store.backlog import Backlog
 from ralph.store.event_store import EventStore
 from ralph.store.events import Outcome, Purpose, RunStatus
 from ralph.store.project import state_home
-from ralph.store.status import story_state
+from ralph.store.status import is_left_out, story_state
 from ralph.store.status_models import StoryState
 from ralph.text import count, some
 
@@ -89,7 +89,7 @@ class Runner:
     def ending(self, held: Halt | None) -> Halt:
         self._backlog.refresh()
         stories = [*self._backlog.chores, *self._backlog.document.stories]
-        if left := sum(not story.done for story in stories):
+        if left := sum(not (story.done or is_left_out(story, self._state)) for story in stories):
             blocked = Halt(RunStatus.BLOCKED, f"{count(left, 'story')} left that cannot start")
             if self._plan.only is not None and self._schedule().forecast(self._is_pending):
                 blocked = Halt(RunStatus.STOPPED, "the other stories wait for the next start")
@@ -153,7 +153,7 @@ class Runner:
         """Made anew whenever the PRD has changed."""
         if self._scheduled_for != self._backlog.version:
             self._scheduled_for = self._backlog.version
-            self._scheduler = Scheduler(self._backlog.document.stories, self._settings.jobs)
+            self._scheduler = Scheduler(self._backlog.document.stories, self._state, self._settings.jobs)
         return self._scheduler
 
     def _is_pending(self, story: Story) -> bool:

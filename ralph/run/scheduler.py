@@ -8,23 +8,28 @@ from ralph.prd.story import Story
 from ralph.store.events import Outcome, Parked, ParkKind
 from ralph.store.history import StoryHistory
 from ralph.store.settings import Settings
+from ralph.store.state import State
+from ralph.store.status import first_in_line, has_its_turn
 from ralph.text import count, money
 
 
 class Scheduler:
-    def __init__(self, stories: Sequence[Story], jobs: int) -> None:
+    def __init__(self, stories: Sequence[Story], state: State, jobs: int) -> None:
+        self._state = state
         self._stories = {story.id: story for story in stories}
         left = [story for story in stories if not story.done]
         unblocks = graph.unblock_counts(left)
         # One worker does everything anyway. Several finish soonest by starting the longest chain first.
         chains = graph.chain_lengths(left) if jobs > 1 else {}
-        self._ranked = sorted(left, key=lambda s: (-chains.get(s.id, 0), s.priority, -unblocks[s.id]))
+        self._ranked = sorted(left, key=lambda s: (s.stage or 0, -chains.get(s.id, 0), s.priority, -unblocks[s.id]))
 
     def ready(self, available: Callable[[Story], bool]) -> Iterator[Story]:
         """The unfinished stories whose dependencies are done, best first."""
         self._ranked = [story for story in self._ranked if not story.done]
+        first = first_in_line(self._ranked, self._state)
         for story in self._ranked:
-            if all(self._stories[name].done for name in story.depends_on) and available(story):
+            may_start = has_its_turn(story, first, self._state) and all(self._stories[n].done for n in story.depends_on)
+            if may_start and available(story):
                 yield story
 
     def forecast(self, available: Callable[[Story], bool]) -> list[Story]:
@@ -33,9 +38,15 @@ class Scheduler:
         waits = {story.id: sum(name in ranks for name in story.depends_on) for story in self._ranked}
         dependents = graph.dependents(self._ranked)
         heap, order = [ranks[name] for name in ranks if not waits[name]], []
+        started: set[str] = set()
+        line = (story for story in self._ranked if story.id not in started)
+        first = first_in_line(line, self._state)
         while heap:
-            if available(story := self._ranked[heapq.heappop(heap)]):
+            story = self._ranked[heapq.heappop(heap)]
+            if has_its_turn(story, first, self._state) and available(story):
                 order.append(story)
+                started.add(story.id)
+                first = first_in_line(line, self._state) if story is first else first
                 for name in dependents[story.id]:
                     waits[name] -= 1
                     if not waits[name]:

@@ -1,8 +1,7 @@
 """Adding a story to a PRD that a person or a run may be writing to."""
 
-from ralph import files
 from ralph.errors import RalphError
-from ralph.prd.document import Document
+from ralph.prd import folder
 from ralph.store.trust import read_prd
 from ralph.store.view import View
 from ralph.text import one_line
@@ -22,15 +21,15 @@ def add_story(view: View, text: str, title: str = "") -> str:
     if not project.prd.exists():
         raise RalphError(f"Your checkout lacks {project.shown(project.prd)}. Switch back to the branch that has it.")
     while True:
-        found = files.read_bytes(project.prd)
+        found = folder.read(project.prd)
         old = read_prd(project)
         if view.live and not {story.title for story in view.document.stories} & {story.title for story in old.stories}:
             raise RalphError(
                 f"{project.shown(project.prd)} is not the PRD that the run has. Switch back to its branch."
             )
-        new = Document(old.with_story(title, one_line(text, MAX_TEXT)), project.prd)
+        new = old.anew(old.with_story(title, one_line(text, MAX_TEXT)))
         added = [story for story in new.stories if story.id not in old.by_id]
         if len(new.stories) != len(old.stories) + 1 or added[-1].done or added[-1].cancelled:
             raise RalphError(f"{project.shown(project.prd)} would not read that as one new story. Reword it.")
-        if files.write_over(project.prd, found, new.to_bytes()) is None:
+        if folder.write_over(project.prd, found, new.to_bytes()) is None:
             return added[-1].id

@@ -9,6 +9,7 @@ from ralph.errors import RalphError
 from ralph.git.refs import Refs
 from ralph.git.repository import Repository
 from ralph.landing.ledger import Ledger
+from ralph.prd import folder
 from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.store import chores, flags
@@ -80,7 +81,7 @@ class Backlog:
 
     def refresh(self, *, repair: bool = True) -> None:
         """Takes up a person's edits and undoes damage. Without `repair`, someone in mid-edit is left in peace."""
-        signature = files.signature(self._file.path)
+        signature = folder.signature(self._file.path)
         if signature == self._seen and not repair:
             return
         self._seen = signature
@@ -154,7 +155,7 @@ class Backlog:
     def _tell_of_crash(self, good: Document) -> None:
         """Says where the file and the crashed run's copy differ, and keeps the one that gives way."""
         try:
-            found = Document(self._on_disk, self._project.prd)
+            found = good.anew(self._on_disk)
         except RalphError:
             self._tell_of_repairs(self._on_disk, ["it could not be used"])
             return
@@ -218,7 +219,7 @@ class Backlog:
             self._unwritten = []
         if data == self._on_disk:
             return
-        theirs = files.write_over(self._file.path, self._on_disk, data)
+        theirs = folder.write_over(self._file.path, self._on_disk, data)
         if theirs is None:
             self._on_disk = data
         else:

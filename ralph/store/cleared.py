@@ -7,10 +7,12 @@ from functools import cached_property
 from ralph import files
 from ralph.errors import RalphError
 from ralph.git.command import Git
+from ralph.prd import folder
 from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.store.flags import has_note
 from ralph.store.history import StoryHistory
+from ralph.store.prd_file import blobs_in, stored_as
 from ralph.store.project import Project
 from ralph.store.state import State
 
@@ -50,12 +52,15 @@ class Cleared:
         is_as_it_was = not left or (story.words == left.words and left.notes.startswith(story.notes))
         if is_as_it_was and self._document.takes_notes(name):  # a person would have left the note
             return False
-        stashed = self._story_in(self._git.run("cat-file", "blob", f"refs/stash:{self._path}").stdout, name)
+        stashed = self._story_in(stored_as(self._git, f"refs/stash:{self._path}"), name)
         return not (stashed and stashed.done) and not self._is_as_committed_before(landed_at)
 
     def _is_as_committed_before(self, moment: float) -> bool:
         """As after a checkout or a reset."""
-        if self._git.ask("hash-object", "--", self._path) != self._git.resolve(f"HEAD:{self._path}"):
+        name = f"HEAD:{self._path}"
+        committed = blobs_in(self._git, name).values() if self._document.is_a_folder else [self._git.resolve(name)]
+        here = self._git.ask("hash-object", "--", *map(str, folder.members(self._project.prd))) or ""
+        if set(here.split()) != set(committed):
             return False
         last = self._git.ask(
             "--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%ct", "--", self._path
@@ -64,7 +69,7 @@ class Cleared:
 
     def _story_in(self, prd: bytes, name: str) -> Story | None:
         with contextlib.suppress(RalphError):
-            return Document(prd, self._project.prd, linked=False).by_id.get(name)
+            return self._document.anew(prd, linked=False).by_id.get(name)
         return None
 
     @cached_property

@@ -15,6 +15,7 @@ from ralph.prd.story import Story
 from ralph.store.events import Found
 from ralph.store.flags import noted_commit
 from ralph.store.identity import is_a_rewording
+from ralph.store.prd_file import stored_as
 from ralph.store.project import Project, digest
 from ralph.store.state import State
 from ralph.store.story_commits import change_of, unmarked_change
@@ -104,7 +105,7 @@ class Discovery:
 
     def _read_prd(self, blob: str) -> Document | None:
         with contextlib.suppress(RalphError):
-            return Document(self._git.run("cat-file", "blob", blob).stdout, self._project.prd, linked=False)
+            return Document(stored_as(self._git, blob), self._project.prd, linked=False)
         return None
 
 

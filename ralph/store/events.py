@@ -87,6 +87,8 @@ class RunStarted(Event):
     max_calls: int
     permissions: Mode = Mode.SANDBOX
     story_cost_cap: float | None = None
+    tag: str = ""
+    """Which of the PRD's lists it runs, where that has several."""
     overrides: dict[str, Any] | None = None
     """How this run works, as far as flags and variables said so. Commands that go on from it work in the same way."""
 

@@ -1,8 +1,12 @@
 """The PRD's file in the user's checkout, which they may save, stash or switch away from at any moment."""
 
+import io
 from enum import Enum, auto
 
+from ralph.errors import RalphError
+from ralph.git.command import Git
 from ralph.git.repository import Repository
+from ralph.prd import folder
 from ralph.store.project import Project
 
 
@@ -25,8 +29,8 @@ class PrdFile:
 
     def read(self) -> bytes:
         try:
-            return self.path.read_bytes()
-        except OSError:
+            return folder.read(self.path) if self.path.is_dir() else self.path.read_bytes()
+        except OSError, RalphError:
             return b""
 
     def whereabouts(self) -> Whereabouts:
@@ -52,3 +56,20 @@ class PrdFile:
 
     def _listed(self) -> str:
         return self._git.ask("--literal-pathspecs", "ls-files", "-t", "--", self._name) or ""
+
+
+def stored_as(git: Git, name: str) -> bytes:
+    """The PRD that is this blob, or this tree of task files. Nothing if there is none."""
+    blobs = blobs_in(git, name)
+    if not blobs:
+        return git.run("cat-file", "blob", name).stdout
+    output = io.BytesIO(git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join([*blobs.values(), ""])).stdout)
+    return folder.pack({file: output.read(int(output.readline()) + 1)[:-1] for file in blobs})
+
+
+def blobs_in(git: Git, tree: str) -> dict[str, str]:
+    """Those of its task files, by their names."""
+    entries = (entry.partition("\t") for entry in (git.ask("ls-tree", "-z", tree) or "").split("\0"))
+    return {
+        name: facts.split()[2] for facts, _, name in entries if facts.startswith("100") and folder.is_a_member(name)
+    }

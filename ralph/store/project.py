@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +16,14 @@ import platformdirs
 
 from ralph import files
 from ralph.errors import RalphError, did_you_mean
+from ralph.prd.folder import members
 from ralph.text import some
 
 STORES = ("projects", "ralph/projects", "tasks")
 COMPANIONS = ("prd.md", "requirements.md", "GOALS.md")
+MAX_DOCUMENTS = 40
+PLACES_OF_A_PLAN = ("tasks.md", "tasks/tasks.json", "tasks.json", "tasks")
+"""In a folder of another tool's."""
 RUNTIME_FILES = ("status.json", "journal.jsonl", "logs/", "*.bak", ".*.tmp")
 
 
@@ -138,9 +143,12 @@ class Project:
     def prompt(self) -> Path | None:
         return next(filter(Path.is_file, (self.folder / "PROMPT.md", self.folder / "prompt.md")), None)
 
-    def companions(self) -> list[Path]:
-        paths = dict.fromkeys([*(self.folder / name for name in COMPANIONS), self.progress, self.prd])
-        return [path for path in paths if path.is_file() and path.suffix != ".json"]
+    def companions(self, documents: Iterable[Path] = ()) -> list[Path]:
+        """With those `documents` of its format that no link leads out of the repository."""
+        inside = [files.real(path) for path in documents if files.real(path).is_relative_to(self.root)]
+        usual = (self.folder / name for name in COMPANIONS)
+        paths = dict.fromkeys([*inside[:MAX_DOCUMENTS], *usual, self.progress, self.prd])
+        return [path for path in paths if path.is_file() and (path != self.prd or path.suffix != ".json")]
 
     def protected(self) -> list[str]:
         """Ralph's own paths in the repository."""
@@ -190,7 +198,7 @@ def remembered() -> list[Project]:
     return [
         project
         for project in ever_run()
-        if (project.prd.is_file() or (project.last_good.exists() and project.journal.is_file()))
+        if (project.prd.exists() or (project.last_good.exists() and project.journal.is_file()))
         and (project.prd.suffix == ".json" or not project.prd.with_suffix(".json").exists())
     ]
 
@@ -214,6 +222,9 @@ def find(argument: str | None) -> Project:
     matches = matches or [project for project in known if project.name == argument]
     if matches := matches or [p for p in _remembered_in(repository_root()) if argument in (p.name, str(p.prd))]:
         return only(matches)
+    for base in (Path.cwd(), repository_root()):
+        if plan := _plan_in((base / argument).resolve()):
+            return Project(root_above(plan.parent) or repository_root(), plan)
     if "/" in argument or Path(argument).suffix:
         raise RalphError(f"There is no PRD at {argument}. Give the path of a PRD file or of its folder.")
     names = [project.name for project in known]
@@ -237,8 +248,8 @@ def only(projects: list[Project]) -> Project:
     return projects[0]
 
 
-def create(root: Path, name: str, prd_text: str | None = None) -> Project:
-    project = Project(root, vacant_folder(root, name) / "prd.md")
+def create(root: Path, name: str, prd_text: str | None = None, file: str = "prd.md") -> Project:
+    project = Project(root, vacant_folder(root, name) / file)
     project.folder.mkdir(parents=True)
     files.write_atomically(project.prd, (prd_text or files.template("prd.md")).encode(errors="replace"))
     for template in ("PROMPT.md", "progress.txt"):
@@ -262,3 +273,11 @@ def _remembered_in(root: Path) -> list[Project]:
 
 def _prd_in(folder: Path) -> Path | None:
     return next(filter(Path.is_file, (folder / name for name in ("prd.json", "PRD.json", "prd.md"))), None)
+
+
+def _plan_in(folder: Path) -> Path | None:
+    """Another tool's plan, which may be a folder of task files."""
+    if not folder.is_dir() or folder == root_above(folder):
+        return None
+    places = (*(folder / name for name in PLACES_OF_A_PLAN), folder)
+    return next((place for place in places if place.exists() and members(place)), None)

@@ -3,6 +3,7 @@
 import math
 import shlex
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from ralph import files
@@ -26,6 +27,7 @@ from ralph.store.status_models import (
 )
 from ralph.text import one_line, some
 
+_SETTLED = (StoryState.DONE, StoryState.SKIPPED)
 _NO_HISTORY = StoryHistory()
 
 
@@ -48,6 +50,24 @@ def story_state(story: Story, state: State, live: bool) -> StoryState:
     return StoryState.PENDING
 
 
+def is_left_out(story: Story, state: State) -> bool:
+    """By the PRD, and from the start, so that the project is complete without it."""
+    history = state.histories.get(story.id, _NO_HISTORY)
+    return story.cancelled and not (story.unknown_status or history.attempts) and history.skipped is not False
+
+
+def first_in_line(in_order: Iterable[Story], state: State) -> Story | None:
+    """In a plan with stages, the story that all later stages wait for. A skipped one holds up nothing."""
+    staged = (story for story in in_order if story.stage is not None)
+    return next((story for story in staged if story_state(story, state, live=False) not in _SETTLED), None)
+
+
+def has_its_turn(story: Story, first: Story | None, state: State) -> bool:
+    """One that has landed before is revised at once."""
+    is_early = first and (story.stage or 0) > (first.stage or 0)
+    return not is_early or bool(state.histories.get(story.id, _NO_HISTORY).commits.present)
+
+
 def missing(document: Document, state: State) -> list[str]:
     return [story.id for story in document.stories if story_state(story, state, live=False) == StoryState.MISSING]
 
@@ -58,7 +78,8 @@ def describe(project: Project, document: Document, state: State, ledger: Ledger 
     states = {story.id: story_state(story, state, live) for story in stories}
     active = state.active if live else {}
     waiting = state.waiting if live else None
-    status = _run_status(state, live, set(states.values()))
+    status = _run_status(state, live, {states[story.id] for story in stories if not is_left_out(story, state)})
+    first = first_in_line(sorted(stories, key=lambda story: story.stage or 0), state)
     return Status(
         version=VERSION,
         project=project.name,
@@ -86,7 +107,7 @@ def describe(project: Project, document: Document, state: State, ledger: Ledger 
             WorkerStatus(worker=attempt.start.worker, story=name, phase=attempt.phase, since=iso(attempt.start.at))
             for name, attempt in active.items()
         ],
-        stories=[_story_status(story, state, states) for story in stories],
+        stories=[_story_status(story, state, states, first) for story in stories],
         repository=str(project.root),
         base=ledger.tips.bases[0][0].branch if ledger and ledger.tips.bases else None,
         tips=ledger.tips.commits if ledger else [],
@@ -128,7 +149,7 @@ def iso(moment: float) -> str:
 def _run_status(state: State, live: bool, stories: set[StoryState]) -> RunStatus:
     if state.run and not state.ended:
         return _live_status(state) if live else RunStatus.CRASHED
-    if stories == {StoryState.DONE} and not state.red:
+    if stories <= {StoryState.DONE} and not state.red:
         return RunStatus.COMPLETE
     if StoryState.MISSING in stories:
         return RunStatus.BLOCKED
@@ -163,17 +184,18 @@ def _run_reason(state: State, status: RunStatus) -> str:
     return ""
 
 
-def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> StoryStatus:
+def _story_status(story: Story, state: State, states: dict[str, StoryState], first: Story | None) -> StoryStatus:
     history = state.histories.get(story.id, _NO_HISTORY)
     done = states[story.id] == StoryState.DONE
     commit = history.landed if done else None
     landed = commit.landing if commit else None
+    needs = story.depends_on if not first or has_its_turn(story, first, state) else [*story.depends_on, first.id]
     return StoryStatus(
         id=story.id,
         title=story.title,
         state=states[story.id],
         attempts=sum(attempt.end is None or attempt.end.counts for attempt in history.attempts),
-        reason=_story_reason(story, history, states),
+        reason=_story_reason(story, history, states, needs),
         checked=landed.checked if landed else None,
         evidence=landed.grade if landed else None,
         commit=commit.last_seen if commit else None,
@@ -185,7 +207,7 @@ def _story_status(story: Story, state: State, states: dict[str, StoryState]) -> 
     )
 
 
-def _story_reason(story: Story, history: StoryHistory, states: dict[str, StoryState]) -> str | None:
+def _story_reason(story: Story, history: StoryHistory, states: dict[str, StoryState], needs: list[str]) -> str | None:
     if states[story.id] == StoryState.DONE:
         landing = history.landed and history.landed.landing
         return (landing and "; ".join(caveats(landing))) or None
@@ -195,7 +217,7 @@ def _story_reason(story: Story, history: StoryHistory, states: dict[str, StorySt
         return f"taken out by {revert[:12]}"
     if history.parked:
         return history.parked.reason
-    awaited = [name for name in story.depends_on if states[name] != StoryState.DONE]
+    awaited = [name for name in dict.fromkeys(needs) if states[name] != StoryState.DONE]
     if awaited and states[story.id] == StoryState.PENDING:
         return f"waits for {', '.join(awaited[:5])}"
     if history.tries and not history.landed:

@@ -1,9 +1,11 @@
 """Which PRD counts: the file, or the last good copy that a run keeps."""
 
 import contextlib
+from collections.abc import Iterator
 
 from ralph import files
 from ralph.errors import RalphError
+from ralph.prd import folder
 from ralph.prd.document import Document
 from ralph.store import flags
 from ralph.store.project import Project
@@ -11,10 +13,23 @@ from ralph.store.state import State
 
 
 def read_prd(project: Project) -> Document:
-    data = files.read_bytes(project.prd)
+    """A project that has begun opens in spite of a doubt, which then only keeps it from starting."""
+    data = folder.read(project.prd)
     if project.prd.suffix == ".md":
         refuse_template(project, files.read_text(project.prd))
-    return Document(data, project.prd)
+    with exact_advice(project):
+        document = Document(data, project.prd)
+        if not project.journal.exists():
+            document.require_no_doubt()
+    return document
+
+
+@contextlib.contextmanager
+def exact_advice(project: Project) -> Iterator[None]:
+    try:
+        yield
+    except RalphError as error:
+        raise RalphError(str(error).replace("`ralph convert`", f"`ralph convert {project.argument}`")) from error
 
 
 def is_template(text: str) -> bool:
@@ -33,7 +48,7 @@ def last_good(project: Project, state: State) -> Document | None:
     """There is one until a run has ended in order."""
     if not (state.run and (data := files.read_if_there(project.last_good))):
         return None
-    document = Document(data, project.prd)
+    document = Document(data, project.prd, tag=state.run.tag)
     flags.align(document, state)
     return document
 

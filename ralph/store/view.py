@@ -11,6 +11,7 @@ from ralph.git.refs import Refs
 from ralph.git.repository import Repository
 from ralph.landing.drift import Drift, drift_of
 from ralph.landing.ledger import Ledger
+from ralph.prd import folder
 from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.store import chores, config, flags, locks
@@ -130,7 +131,7 @@ class View:
         return False
 
     def _signatures(self) -> object:
-        return (self.live and files.signature(self.project.last_good)) or files.signature(self.project.prd)
+        return (self.live and files.signature(self.project.last_good)) or folder.signature(self.project.prd)
 
 
 def branch_for(project: Project, document: Document) -> str:
@@ -181,7 +182,7 @@ def _saved_status(project: Project) -> Status | None:
         saved = Status.from_json(project.status.read_bytes())
         live = locks.live_pid(project) is not None
         written = project.status.stat().st_mtime_ns
-        is_current = live or all(path.stat().st_ctime_ns <= written for path in (project.prd, project.journal))
+        is_current = live or all(folder.changed_at(path) <= written for path in (project.prd, project.journal))
     except OSError, ValueError:
         return None
     if saved.version != VERSION or (saved.status in LIVE) != live or not is_current:

@@ -17,7 +17,7 @@ def print_stories(stories: Sequence[Story]) -> None:
         (
             story.id,
             "" if story.priority == math.inf else f"{story.priority:g}",
-            "done" if story.done else "",
+            "done" if story.done else "left out" if story.cancelled else "",
             some(story.depends_on, 3),
             story.title,
         )
@@ -28,8 +28,9 @@ def print_stories(stories: Sequence[Story]) -> None:
 
 
 def print_graph(stories: Sequence[Story]) -> None:
+    stories = graph.with_stages_spelt_out(stories)
     echo("\n".join(_tree(stories)))
-    left = [story for story in stories if not story.done]
+    left = [story for story in stories if not (story.done or story.cancelled)]
     if not left:
         echo("\nEvery story is done.")
         return
@@ -55,7 +56,7 @@ def _tree(stories: Sequence[Story]) -> Iterator[str]:
     while stack:
         story, stem, twig = stack.pop()
         others = f" (needs {some(story.depends_on)})" if len(story.depends_on) > 1 else ""
-        tick = " ✓" if story.done else ""
+        tick = " ✓" if story.done else " (left out)" if story.cancelled else ""
         yield f"{stem}{twig}{story.id} {story.title}{others}{tick}"
         below = (stem + _STEM_UNDER[twig])[: 3 * MAX_INDENT]
         its_children = children.get(story.id, [])

@@ -81,5 +81,5 @@ def test_a_prd_at_the_root_brings_its_companions_and_claims_nothing_else(world):
 
 def test_a_cancelled_story_is_not_built(world):
     world.write(world.prd, json.dumps([{"id": "A", "title": "a", "passes": "cancelled"}, {"id": "B", "title": "b"}]))
-    assert "Skipped: A" in world.start(code=3)
+    assert "Skipped: A" in world.start()
     assert world.landed() == ["B"]

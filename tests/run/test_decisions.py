@@ -12,6 +12,7 @@ from ralph.run.scheduler import Scheduler
 from ralph.store import events as e
 from ralph.store.events import Outcome
 from ralph.store.settings import Settings
+from ralph.store.state import State
 
 
 @st.composite
@@ -34,7 +35,7 @@ def chain(name, stories):
 
 @given(graphs(), st.sampled_from([1, 4]))
 def test_the_scheduler_always_offers_the_best_ready_story_and_gets_to_all(stories, jobs):
-    scheduler, done = Scheduler(stories, jobs), []
+    scheduler, done = Scheduler(stories, State(), jobs), []
     forecast = [story.id for story in scheduler.forecast(lambda _: True)]
     while picked := next(scheduler.ready(lambda _: True), None):
         ready = [s for s in stories if not s.done and set(s.depends_on) <= set(done)]
@@ -48,7 +49,7 @@ def test_the_scheduler_always_offers_the_best_ready_story_and_gets_to_all(storie
 
 @given(graphs())
 def test_a_parked_story_holds_back_exactly_what_depends_on_it(stories):
-    reached = {story.id for story in Scheduler(stories, 1).forecast(lambda story: story.id != "0")}
+    reached = {story.id for story in Scheduler(stories, State(), 1).forecast(lambda story: story.id != "0")}
     assert reached == {story.id for story in stories} - waiting_on("0", stories) - {"0"}
 
 

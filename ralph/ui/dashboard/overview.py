@@ -8,6 +8,7 @@ from textual.widgets import Footer
 
 from ralph import files
 from ralph.errors import RalphError
+from ralph.prd import folder
 from ralph.store import locks
 from ralph.store.project import Project, root_above
 from ralph.store.status_models import LIVE, Glance
@@ -52,7 +53,7 @@ class Overview(Listing):
         for key, project in self._projects.items():
             saved = files.signature(project.status)
             if searching or self._statuses[key].status in LIVE or saved != self._seen[key][0]:
-                seen = (saved, files.signature(project.prd), locks.live_pid(project))
+                seen = (saved, folder.signature(project.prd), locks.live_pid(project))
                 if seen != self._seen.get(key):
                     self._seen[key] = seen
                     self._statuses[key] = glance(project).model_copy(update={"stories": []})  # to save memory

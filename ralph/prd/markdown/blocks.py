@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 BOX = re.compile(r"\[([ xX~/!-])\]\s+")
+ID = r"[A-Za-z][A-Za-z0-9]*(?:-[A-Za-z]+)*-\d+(?:\.\d+)*[a-z]?\b"
 _PARSER = MarkdownIt("commonmark").disable("inline")
 _LABELS = {
     "priority": "priority",
@@ -59,8 +61,32 @@ class Label(NamedTuple):
         return self.found["value"].strip("* \t")
 
 
+class Page:
+    """A text, parsed once for all the formats that it may be in."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.lines = lines_of(text)
+        tokens = _PARSER.parse(text)
+        self.blocks = list(_blocks(tokens))
+        self.headings = [block for block in self.blocks if block.level and "#" in self.lines[block.first]]
+        """Without a line that a rule below it happens to make one."""
+        self.quoted = {number for token in tokens if token.map and _is_quoted(token) for number in range(*token.map)}
+        """The lines in code fences and comments."""
+
+    def between(self, first: int, last: int) -> str:
+        return "".join(self.lines[first:last])
+
+
 def blocks_of(text: str) -> Iterator[Block]:
-    tokens = _PARSER.parse(text)
+    return _blocks(_PARSER.parse(text))
+
+
+def _is_quoted(token: Token) -> bool:
+    return token.type == "fence" or (token.type == "html_block" and token.content.lstrip().startswith("<!--"))
+
+
+def _blocks(tokens: list[Token]) -> Iterator[Block]:
     for number, token in enumerate(tokens):
         if token.type == "heading_open" and token.map:
             yield Block(int(token.tag[1]), tokens[number + 1].content, *token.map)

@@ -18,7 +18,7 @@ _SECONDS = 900
 class RemoteError(RalphError):
     def __init__(self, command: str, said: str) -> None:
         self.problem = f"`{command}` failed:\n{said}"
-        super().__init__(f"{self.problem}\nFix that, and run `ralph pr` again.")
+        super().__init__(f"{self.problem}\nFix that, and run the same command again.")
 
 
 class Pull(NamedTuple):
@@ -48,13 +48,11 @@ def run(folder: Path, *argv: str, stdin: str = "") -> str:
 
 
 class GitHub:
-    """The repository that pull requests go to, which for a fork is not the one that is pushed to."""
+    """The repository that has the issues and pull requests, which for a fork is not the one that is pushed to."""
 
-    def __init__(self, folder: Path, push_url: str) -> None:
+    def __init__(self, folder: Path, push_url: str = "") -> None:
         if not shutil.which("gh"):
-            raise RalphError(
-                "`ralph pr` needs the GitHub CLI. Install it from https://cli.github.com, then `gh auth login`."
-            )
+            raise RalphError("This needs the GitHub CLI. Install it from https://cli.github.com, then `gh auth login`.")
         self._folder = folder
         self._push_url = push_url
         found = json.loads(run(folder, "gh", "repo", "view", "--json=url,nameWithOwner,defaultBranchRef"))
@@ -64,6 +62,11 @@ class GitHub:
 
     def get(self, path: str) -> Any:
         return json.loads(self._api(f"repos/{self.name}/{path}"))
+
+    def every(self, path: str) -> list[Any]:
+        """The entries on all pages of a list."""
+        lines = self._api(f"repos/{self.name}/{path}", "--paginate", "--jq=.[] | @json").split("\n")
+        return [json.loads(line) for line in lines if line]
 
     def log(self, job: int) -> str:
         """A current gh wants a flag for colours, which an older one does not know."""
@@ -126,3 +129,10 @@ def _pull(found: Any) -> Pull:
 def _origin_of(found: Any) -> tuple[str | None, str]:
     """A fork that has been deleted has no name."""
     return (found["head"]["repo"] or {}).get("full_name"), found["head"]["ref"]
+
+
+def own_words(comment: str) -> str:
+    """What it quotes may be anyone's."""
+    parts = re.split(r"(?ms)(^```.*?^```)", comment)
+    parts[::2] = [re.sub(r"(?m)^ {0,3}>.*\n?", "", prose) for prose in parts[::2]]
+    return "".join(parts).strip()

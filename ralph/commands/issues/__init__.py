@@ -1,0 +1,1 @@
+"""`ralph new --issues`."""

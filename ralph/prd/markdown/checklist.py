@@ -1,0 +1,79 @@
+"""A plain checklist: each item is a story, and what is nested in it are its criteria."""
+
+import re
+from collections import Counter
+
+from ralph.prd.markdown.blocks import BOX, ID, Page, lines_of
+from ralph.prd.markdown.syntax import MarkdownSyntax
+from ralph.prd.story import Fields
+from ralph.prd.syntax import newline_in
+
+_ITEM = re.compile(rf"[*\[]*({ID})[*\]]*\s*(?::|\s[-–—])[*\s]*(.+?)\**")
+_LEFT_OUT = re.compile(r"out of scope|non-goals", re.IGNORECASE)
+_FIRST_STEP = re.compile(r"\W*step 1\b(?!\.\d)", re.IGNORECASE)
+_ABOUT_THE_RESULT = re.compile(
+    r"success|acceptance|criteria|definition of done|done when|smoke|verif|validat|\bQA\b|manual test|test plan|"
+    r"(testing|review|release|launch|deployment|final) checklist|open question|sign-?off|prerequisite",
+    re.IGNORECASE,
+)
+_LEAST_SHARE = 0.1
+_MUCH_TEXT = 2000
+
+
+class Checklist(MarkdownSyntax):
+    kind = "a checklist"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__(page)
+        section = ""
+        for block in page.blocks:
+            if block.level:
+                section = block.text
+            elif self._ranges and block.first < self._ranges[-1][1]:
+                self.entries[-1]["criteria"].append(block.words)
+            elif block.box:
+                dropped = block.box == "-" or _LEFT_OUT.search(section)
+                flag = block.box == "x" or ("cancelled" if dropped else False)
+                fields: Fields = {"title": block.words, "passes": flag, "section": section, "criteria": []}
+                self._add(block.first, block.last, fields)
+        self._name_and_describe()
+        phases = self._weigh_the_phases()
+        self._weigh_the_boxes(has_phases=phases > 1)
+
+    def with_flag(self, source: str, done: bool) -> str:
+        first, *rest = lines_of(source)
+        if (box := BOX.search(first)) and (box[1] in "xX") != done:
+            first = first[: box.start(1)] + " x"[done] + first[box.end(1) :]
+        return "".join([first, *rest])
+
+    def entry_like(self, source: str, name: str, title: str, criterion: str) -> str:
+        return new_item(source, f"{name}: " if name else "", title, criterion)
+
+    def _name_and_describe(self) -> None:
+        titled = [_ITEM.fullmatch(fields["title"]) for fields in self.entries]
+        uses = Counter(match[1] for match in titled if match)
+        items = {number for block in self._page.blocks if not block.level for number in block.own_lines}
+        for (first, last), fields, match in zip(self._ranges, self.entries, titled, strict=True):
+            if match and uses[match[1]] == 1:  # a ticket number that several items share is no id
+                fields.update(id=match[1], title=match[2])
+            fields["description"] = "".join(self._page.lines[n] for n in range(first, last) if n not in items)
+
+    def _weigh_the_boxes(self, has_phases: bool) -> None:
+        """Many a document has boxes that are not its tasks."""
+        inside = sum(len(self._page.between(*each)) for each in self._ranges)
+        outside = sum(len(line) for line in self._page.lines if not line.startswith("#")) - inside
+        judge_the_result = sum(bool(_ABOUT_THE_RESULT.search(fields["section"])) for fields in self.entries)
+        if sum(bool(_FIRST_STEP.match(fields["title"])) for fields in self.entries) > 1:
+            self.doubts.append("its boxes are the steps of several tasks, whose headings are not like `### Task 1:`")
+        elif judge_the_result * 2 > len(self.entries) and outside > inside:
+            self.doubts.append("its boxes say how to judge the result, and the work is described outside them")
+        elif outside > _MUCH_TEXT and inside < _LEAST_SHARE * (inside + outside) and not has_phases:
+            self.doubts.append(
+                f"its boxes hold {inside / (inside + outside):.0%} of its text, and the rest would not run"
+            )
+
+
+def new_item(model: str, label: str, title: str, criterion: str) -> str:
+    marker = model[: model.index("[")]
+    more = [] if criterion == title else [f"{' ' * len(marker)}- {criterion}"]
+    return newline_in(model).join([f"{marker}[ ] {label}{title}", *more, "", ""])

@@ -1,0 +1,37 @@
+"""Which format a Markdown file is in."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph.errors import RalphError
+from ralph.prd.json_syntax import about_a_fence
+from ralph.prd.markdown.blocks import Page
+from ralph.prd.markdown.checklist import Checklist
+from ralph.prd.markdown.formats import FORMATS
+from ralph.prd.markdown.story_sections import StorySections
+from ralph.prd.markdown.task_list import TaskList
+from ralph.prd.markdown.task_sections import TaskSections
+from ralph.prd.syntax import CONVERT, Syntax
+lazy from ralph.prd.markdown.task_files import OneTaskFile, is_a_task_file
+
+
+def markdown_syntax(text: str, path: Path) -> Syntax:
+    if found := next((syntax for syntax in _readings(Page(text), path) if syntax.entries), None):
+        return found
+    lack = "it has no `### US-001:` or `### Task 1:` sections, and no `- [ ]` checklist."
+    is_only_a_fence = text.lstrip().startswith(("```", "~~~")) or '"passes"' in text
+    raise RalphError(f"{(is_only_a_fence and about_a_fence(text)) or lack} {CONVERT}")
+
+
+def _readings(page: Page, path: Path) -> Iterator[Syntax]:
+    """The surest first."""
+    if page.text.startswith("---") and is_a_task_file(page.text, path):
+        yield OneTaskFile(page.text, path)
+    at_home = [TaskList(page, form) for form in FORMATS if form.is_at(path)]
+    yield from (each for each in at_home if each.has_ids)
+    yield StorySections(page)
+    elsewhere = (TaskList(page, form) for form in FORMATS if form.shows_in(page.text))
+    yield from (each for each in elsewhere if each.has_ids)
+    yield TaskSections(page)
+    yield from at_home
+    yield Checklist(page)

@@ -1,0 +1,90 @@
+"""What all formats in Markdown share: stories are ranges of lines, and the real work must not lie outside them."""
+
+import bisect
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ralph.prd.markdown.blocks import Block, Page
+from ralph.prd.markdown.marks import boxes_in, says_done
+from ralph.prd.story import Fields
+from ralph.prd.syntax import Syntax
+from ralph.text import count, one_line
+
+PHASE = re.compile(
+    r"[\W\d]*(phase|step|stage|milestone|sprint|part|chunk|wave|week|day|epic|slice|batch)\W{1,3}(\d+|[A-Z]\b|[IVX]+\b)",
+    re.IGNORECASE,
+)
+
+
+class MarkdownSyntax(Syntax):
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self._ranges: list[tuple[int, int]] = []
+        self._uses: Counter[str] = Counter()
+
+    def spans(self) -> list[tuple[int, int]]:
+        offsets = [0, *itertools.accumulate(map(len, self._page.lines))]
+        return [(offsets[first], offsets[last]) for first, last in self._ranges]
+
+    def _add(self, first: int, last: int, fields: Fields) -> None:
+        self._ranges.append((first, last))
+        self.entries.append(fields)
+
+    def _unique(self, name: str) -> str:
+        """The tools go by lines and not by ids, so their plans repeat some."""
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else self._unique(f"{name}-{self._uses[name]}")
+
+    def _has_a_story(self, first: int, last: int) -> bool:
+        after = bisect.bisect_left(self._ranges, (last,))
+        return after > 0 and self._ranges[after - 1][1] > first
+
+    def _tell_of_loose_boxes(self, advice: str = "", parents: Iterable[tuple[int, int]] = ()) -> list[int]:
+        """Returns the lines of those that are open."""
+        covered = {number for first, last in parents for number in range(first, last)}
+        unticked = (box.line for box in boxes_in(self._page) if not box.mark and box.line not in covered)
+        loose = [line for line in unticked if not self._has_a_story(line, line + 1)]
+        for line in loose[:1]:
+            said = f"Unticked boxes outside any story are not run: {len(loose)}, the first on line {line + 1}."
+            self.notices.append(f"{said} {advice}".strip())
+        return loose
+
+    def _weigh_the_phases(self) -> int:
+        """Work that is laid out in prose would never be built. Returns how many phases have stories."""
+        phases = [(heading, last) for heading, last in sections_of(self._page) if PHASE.match(heading.text)]
+        with_stories = [heading for heading, last in phases if self._has_a_story(heading.first, last)]
+        covered = {_name_of(heading) for heading in with_stories}  # a plan may describe a phase, and list it later
+        bare = [
+            heading
+            for heading, last in phases
+            if _name_of(heading) not in covered
+            and not says_done(heading.text)
+            and self._page.between(heading.last, last).strip()
+        ]
+        for first in bare[:1]:
+            said = f'"{one_line(first.text, 60)}" on line {first.first + 1} has no story'
+            said += f", nor have {count(len(bare) - 1, 'more section')} like it" if bare[1:] else ""
+            if len(bare) >= len(with_stories) and (bare[1:] or len(self.entries) < 3):
+                self.doubts.append(said)
+            else:
+                self.notices.append(f"{said}, so that is not run.")
+        return len(with_stories)
+
+
+def sections_of(page: Page) -> Iterator[tuple[Block, int]]:
+    """Each heading, with the line at which the next one that is no deeper begins."""
+    ends = {}
+    open_ones: list[Block] = []
+    for heading in page.headings:
+        while open_ones and open_ones[-1].level >= heading.level:
+            ends[open_ones.pop()] = heading.first
+        open_ones.append(heading)
+    return ((heading, ends.get(heading, len(page.lines))) for heading in page.headings)
+
+
+def _name_of(heading: Block) -> tuple[str, ...]:
+    found = PHASE.match(heading.text)
+    return tuple(part.casefold() for part in found.groups()) if found else ()
