@@ -56,7 +56,7 @@ class DataSyntax(Syntax):
         for route, _ in others.most_common(1):
             place = one_line(".".join(map(str, route)), 60)
             said = f'{count(others.total(), "entry")} with a flag, as under "{place}", would not run'
-            if others.total() > len(self.entries):
+            if len(route) == 1 and others.total() > len(self.entries):  # deeper ones tend to be about the stories
                 self.doubts.append(said)
             else:
                 self.notices.append(f"{said}.")

@@ -15,7 +15,7 @@ from ralph.prd.syntax import CONVERT, Syntax
 from ralph.prd.task_master import TaskMasterSyntax, is_task_master
 from ralph.text import count
 lazy from ralph.prd.markdown.detection import markdown_syntax
-lazy from ralph.prd.markdown.task_files import TaskFolder
+lazy from ralph.prd.markdown.task_folder import TaskFolder
 lazy from ralph.prd.yaml_syntax import YamlSyntax
 
 MAX_STORIES = 20_000

@@ -99,7 +99,7 @@ def normalise(fields: Fields) -> Story:
 
     criteria = _lines(found.get("criteria"))
     steps = _lines(found.get("steps")) if keys.get("steps") != keys.get("criteria") else []
-    priority = _priority(found.get("priority"))
+    priority = priority_of(found.get("priority"))
     if priority == math.inf and "priority" in found:
         extra["priority"] = found["priority"]
     closes = found.get("closes")
@@ -119,7 +119,7 @@ def normalise(fields: Fields) -> Story:
         cancelled=state in (Meaning.LEFT_OUT, None),
         unknown_status="" if state else f"{keys['flag']} {one_line(json.dumps(found['flag'], ensure_ascii=False), 60)}",
         notes="\n".join(_lines(found.get("notes"))),
-        depends_on=_references(found.get("depends_on", [])),
+        depends_on=references(found.get("depends_on", [])),
         closes=closes,
         checks=_commands(found.get("checks", [])),
         model=_typed(found, keys, "model", str),
@@ -161,7 +161,7 @@ def derived_id(headline: str) -> str:
     return hashlib.sha256(" ".join(printable(headline).split()).encode()).hexdigest()[:7]
 
 
-def _references(value: Any) -> list[str]:
+def references(value: Any) -> list[str]:
     items = value if isinstance(value, list) else str(value).split(",")
     names = (str(item.get("id", item) if isinstance(item, dict) else item).strip() for item in items)
     return [name for name in names if name.lower() not in ("", "none", "-", "n/a")]
@@ -174,7 +174,7 @@ def _commands(value: Any) -> list[str]:
     return commands
 
 
-def _priority(value: Any) -> float:
+def priority_of(value: Any) -> float:
     if value is None:
         return math.inf
     if match := re.match(r"p?(-?\d+(?:\.\d+)?)|([a-z]+)", str(value).strip().lower()):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from ralph.prd.document import Document
 from ralph.prd.reconcile import reconcile
+from tests.prd.plans import PLANS
 
 tricky = st.sampled_from(['"passes": false', "}]", "\\", "é\u2028", "{", ","]) | st.text(max_size=5)
 values = st.recursive(
@@ -40,6 +41,40 @@ def test_writing_a_flag_changes_nothing_else(extras, data, flag, indent, newline
     assert document.to_bytes() == saved(False)
 
 
+@pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
+@given(
+    number=st.sampled_from([2, 3]),
+    words=st.sampled_from(["- [ ] x", "status: done", "#", "𝒳é"]) | st.text(st.characters(categories=["L", "N"])),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    indent=st.sampled_from(["  ", "\t"]),
+)
+def test_nor_in_a_plan_of_another_tool(plan, number, **how):
+    document = Document(plan.saved(**how), Path(plan.path))
+    story = document.stories[number - 1]
+    document.mark(story.id, True, "A note")
+    assert document.to_bytes() == plan.saved([number], **how)
+    assert [each.words for each in document.anew(document.to_bytes()).stories] == [s.words for s in document.stories]
+    document.mark(story.id, False)
+    assert document.to_bytes() == plan.saved(**how)
+
+
+@pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
+def test_a_story_is_added_to_such_a_plan_in_its_own_way(plan):
+    old = Document(plan.saved(), Path(plan.path))
+    *kept, added = old.anew(old.with_story("Export: as #CSV", "It has a header")).stories
+    assert [story.id for story in kept] == list(old.by_id)
+    assert (added.title, added.done) == ("Export: as #CSV", False)
+    assert "It has a header" in f"{added.description} {added.criteria}"
+
+
+@pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
+def test_a_flag_that_an_agent_sets_in_such_a_plan_is_taken_back(plan):
+    result = reconcile(Document(plan.saved(), Path(plan.path)), plan.saved([2, 3]))
+    assert result.document.to_bytes() == plan.saved()
+    assert "without Ralph's checks" in result.repairs[0]
+
+
 @pytest.mark.parametrize(
     ("name", "before", "after"),
     [
@@ -51,6 +86,15 @@ def test_writing_a_flag_changes_nothing_else(extras, data, flag, indent, newline
         ("p.md", "- x\n    - [ ] nested\n", ("[ ]", "[x]")),
         ("p.md", "### US-1: a\n**Status:** todo \n- [ ] c\n", ("todo", "done")),
         ("p.md", "### US-1: a\n**Status: In progress** | **Owner:** us\n", ("In progress", "done")),
+        ("p.md", "## Task 1: a\nNo boxes.\n", ("a\n", "a\n**Status:** done\n")),
+        ("p.md", "## Task 1: a\n**Status**: 🚧 In progress (Monday)\n- [ ] b\n", ("In progress", "done")),
+        ("p.yml", "- title: a\n  steps:\n    - b\n\n# c\n- title: d", ("b\n", "b\n  completed: true\n")),
+        ("p.yml", "- title: |\n    a\n", ("a\n", "a\n  completed: true\n")),
+        ("p.yml", "-\n  title: a\n  done:\n", ("done:", "done: true")),
+        ("p.yml", "- {title: a}\n", ("{", "{completed: true, ")),
+        ("p.yml", "- title: a\n  status: 'open'\n- title: b\n  status: finished\n", ("'open'", "'finished'")),
+        (".tickets/t-1.md", "---\nid: t-1\nstatus: 'open'\ndeps: []\n---\n# a\n", ("open", "closed")),
+        (".beans/b-x1--a.md", "---\ntitle: a\nstatus: todo\n---\n", ("todo", "completed")),
         ("p.md", "### US-1: a\nNo boxes.\n", ("a\n", "a\n**Status:** done\n")),
     ],
 )

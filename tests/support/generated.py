@@ -19,7 +19,7 @@ its folder. Where NAME is optional and left out, it is the repository's only pro
 
 | Exit code | Meaning |
 |---|---|
-| 0 | Every story is done, or the command succeeded |
+| 0 | Every story is done or left out by the PRD, or the command succeeded |
 | 1 | A bug in Ralph |
 | 2 | Bad usage, bad input or a failed preflight |
 | 3 | Stopped with stories left |

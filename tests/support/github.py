@@ -10,7 +10,7 @@ import socketserver
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from tests.support.world import need
 
@@ -28,10 +28,17 @@ class Refused(Exception):
     pass
 
 
+class Pages(list):
+    """It is served two entries at a time."""
+
+
 class GitHub:
     def __init__(self, world):
         self.world = world
         self.pulls, self.threads, self.comments, self.reviews = [], [], [], []
+        self.issues = {}
+        self.methods = set()
+        """Those of the requests so far, beside GraphQL's."""
         self.checks = {}
         """Each commit's check runs."""
         self.refuses_replies = False
@@ -76,10 +83,22 @@ class GitHub:
         self.pulls.append({"number": number, "html_url": url, "state": "open", "body": None, **fields, "head": head})
         return self.pulls[-1]
 
+    def add_issue(self, number, body="", *, author=ME, labels=("ralph",), comments=(), blocked_by=(), **fields):
+        """Each comment is an author and a text."""
+        self.issues[number] = {
+            **{"number": number, "title": f"Build {number}", "state": "open", "body": body or None},
+            **{"user": {"login": author}, "labels": [{"name": name} for name in labels], "comments": len(comments)},
+            "repository_url": f"https://api.github.com/repos/{UPSTREAM}",
+            "issue_dependencies_summary": {"total_blocked_by": len(blocked_by)},
+            "_comments": [{"user": {"login": login}, "body": text} for login, text in comments],
+            "_blockers": blocked_by,
+            **fields,
+        }
+
     def merge(self, commit="0" * 40):
         self.pulls[-1].update(state="closed", merged_at="now", merge_commit_sha=commit)
 
-    def answer(self, method, path, sent):
+    def answer(self, method, path, query, sent):
         if self.outages:
             self.outages -= 1
             raise Refused(502)
@@ -91,7 +110,25 @@ class GitHub:
         if not rest:
             return {"full_name": repository}
         assert repository == UPSTREAM
+        self.methods.add(method)
+        if method == "GET" and rest.startswith(("issues", "collaborators")):
+            return self._about_issues(rest.split("/"), query)
         return self._rest(method, rest.split("/"), sent)
+
+    def _about_issues(self, parts, query):
+        match parts:
+            case ["issues"]:
+                wanted = (each for each in reversed(self.issues.values()) if each["state"] == query["state"])
+                return Pages(each for each in wanted if {"name": query["labels"]} in each["labels"])
+            case ["issues", number] if int(number) in self.issues:
+                return self.issues[int(number)]
+            case ["issues", number, "comments"]:
+                return Pages(self.issues[int(number)]["_comments"])
+            case ["issues", number, "dependencies", "blocked_by"]:
+                return Pages(self.issues[each] for each in self.issues[int(number)]["_blockers"])
+            case ["collaborators", login, "permission"] if not login.endswith("[bot]"):
+                return {"permission": "write" if login in WRITERS else "read"}
+        raise Refused(404)
 
     def _graphql(self, sent):
         variables = sent["variables"]
@@ -149,11 +186,18 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         address = urlsplit(self.path)
         sent = json.loads(self._body() or "{}")
+        query = dict(parse_qsl(address.query))
         try:
-            status, answer = 200, self.server.github.answer(self.command, unquote(address.path), sent)
+            status, answer = 200, self.server.github.answer(self.command, unquote(address.path), query, sent)
         except Refused as refusal:
             status, answer = refusal.args[0], {"message": "Refused"}
         self.send_response(status)
+        if isinstance(answer, Pages):
+            page = int(query.get("page", 1))
+            if answer[2 * page :]:
+                following = f"https://api.github.com{address.path}?{urlencode(query | {'page': page + 1})}"
+                self.send_header("Link", f'<{following}>; rel="next"')
+            answer = answer[2 * page - 2 : 2 * page]
         self.send_header("Content-Type", "text/plain" if isinstance(answer, str) else "application/json")
         self.end_headers()
         self.wfile.write((answer if isinstance(answer, str) else json.dumps(answer)).encode())

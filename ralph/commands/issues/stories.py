@@ -42,11 +42,10 @@ def is_unfinished(entry: Fields) -> bool:
 
 
 def _words(issue: Issue) -> Fields:
-    task = Task(issue.body)
-    text = task.without_marks(has_a_status=False, without_boxes=True).strip()
+    text, criteria = Task(issue.body, may_have_a_status=False).text_and_criteria()
     return {
         "title": issue.title,
         "author": issue.author,
-        "description": "\n\n".join(filter(None, [text, *issue.comments])),
-        "acceptanceCriteria": [box.text for box in task.boxes if box.text],
+        "description": "\n\n".join(filter(None, [text.strip(), *issue.comments])),
+        "acceptanceCriteria": criteria,
     }

@@ -12,7 +12,7 @@ from ralph.prd.markdown.story_sections import StorySections
 from ralph.prd.markdown.task_list import TaskList
 from ralph.prd.markdown.task_sections import TaskSections
 from ralph.prd.syntax import CONVERT, Syntax
-lazy from ralph.prd.markdown.task_files import OneTaskFile, is_a_task_file
+lazy from ralph.prd.markdown.task_file import OneTaskFile, is_a_task_file
 
 
 def markdown_syntax(text: str, path: Path) -> Syntax:

@@ -1,5 +1,6 @@
 """How a task in Markdown shows that it is done: by its boxes, or by a line with its status."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -18,6 +19,8 @@ _OPEN_MARKS = ("", "-", "~", "/", ">", "!")
 _STATUS = re.compile(r"(?im)^(?:[-*>] +)?(?:\**status\**:\**[ \t]*|#+ +status(?::[ \t]*|\s*\n))(?P<value>[^\r\n|]*)")
 _STATUS_LINES = 12
 """Further down, a status is more likely that of an HTTP response or an order."""
+_ID_OR_NUMBER = re.compile(r"(?<![\w.@^~=-])(?:[A-Za-z]+-?)?\d+(?:\.\d+)?\b")
+_WRAPPED = re.compile(r"[ \t]+(?![-*+>] |\d+[.)] |```|~~~|\*\*|[_|<])\S")
 _SAYS_DONE = re.compile(r"✅|✓|✔|[(\[](?i:done|completed?)[)\]]|\b(DONE|COMPLETED?)\b\W*$")
 
 
@@ -61,6 +64,11 @@ def with_box(line: str, done: bool) -> str:
     return line[: found.start("mark")] + " x"[done] + line[found.end("mark") :]
 
 
+def wrapped_lines(lines: list[str], first: int) -> list[str]:
+    """Those from the first on that carry on the line before them."""
+    return list(itertools.takewhile(_WRAPPED.match, map(lines.__getitem__, range(first, len(lines)))))
+
+
 def says_done(heading: str) -> bool:
     return bool(_SAYS_DONE.search(heading))
 
@@ -68,11 +76,11 @@ def says_done(heading: str) -> bool:
 class Task:
     """One task's own text, from its heading or its box."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, may_have_a_status: bool = True) -> None:
         self._page = Page(source)
         self.boxes = [box for box in boxes_in(self._page) if box.is_known]
         filled = [number for number, line in enumerate(self._page.lines) if line.strip()][:_STATUS_LINES]
-        found = _STATUS.search(self._page.between(0, filled[-1] + 1)) if filled else None
+        found = _STATUS.search(self._page.between(0, filled[-1] + 1)) if filled and may_have_a_status else None
         is_in_code = found and len(lines_of(source[: found.start()])) in self._page.quoted
         self._status = None if is_in_code else found
 
@@ -101,14 +109,23 @@ class Task:
             lines[box.line] = with_box(lines[box.line], done)
         return "".join(lines)
 
-    def without_marks(self, *, has_a_status: bool = True, without_boxes: bool = False) -> str:
+    def without_marks(self) -> str:
         """What it asks for, which is the same whether it is done or not."""
         lines = self._page.lines.copy()
         for box in self.boxes:
             start, end = box.found.span("mark")
-            lines[box.line] = "" if without_boxes else f"{lines[box.line][:start]} {lines[box.line][end:]}"
-        unticked = "".join(lines)
-        return _STATUS.sub("", unticked, count=1) if self._status and has_a_status else unticked
+            lines[box.line] = f"{lines[box.line][:start]} {lines[box.line][end:]}"
+        return self._without_status(lines)
+
+    def text_and_criteria(self) -> tuple[str, list[str]]:
+        """Likewise, for a task whose boxes are its criteria."""
+        lines = self._page.lines.copy()
+        criteria = []
+        for box in self.boxes:
+            wrapped = wrapped_lines(lines, box.line + 1)
+            criteria.append(" ".join([box.text, *map(str.strip, wrapped)]))
+            lines[box.line : box.line + 1 + len(wrapped)] = [""] * (1 + len(wrapped))
+        return self._without_status(lines), list(filter(None, criteria))
 
     def progress(self, skipped: int = 0) -> Fields:
         return {"steps that are ticked already": [box.text for box in self.boxes[skipped:] if box.is_ticked]}
@@ -117,9 +134,10 @@ class Task:
         """The numbers and ids in a line such as `**Depends on:** Task 3, 004`."""
         label = labels_in(self._page.lines).get("dependsOn")
         said = re.sub(r"\([^()]*\)", "", label.value) if label and label.found["bold"] else ""
-        return (
-            [] if said.lower().startswith("no") else re.findall(r"(?<![\w.@^~=-])(?:[A-Za-z]+-?)?\d+(?:\.\d+)?\b", said)
-        )
+        return [] if said.lower().startswith("no") else _ID_OR_NUMBER.findall(said)
+
+    def _without_status(self, lines: list[str]) -> str:
+        return _STATUS.sub("", "".join(lines), count=1) if self._status else "".join(lines)
 
     def _status_span(self, found: re.Match[str]) -> tuple[int, int]:
         start, end = statuses.leading(found["value"])

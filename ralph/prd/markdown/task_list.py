@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from ralph.prd.markdown.blocks import Page, lines_of
 from ralph.prd.markdown.checklist import new_item
 from ralph.prd.markdown.formats import ListFormat
-from ralph.prd.markdown.marks import Box, Task, boxes_in, with_box
+from ralph.prd.markdown.marks import Box, Task, boxes_in, with_box, wrapped_lines
 from ralph.prd.markdown.syntax import MarkdownSyntax
 from ralph.prd.statuses import LEFT_OUT
 from ralph.prd.story import Fields, Story
 from ralph.text import clip
 
 _RULE = re.compile(r" {0,3}(-{3,}|\*{3,})\s*")
+_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![/*])")
+"""Its group is code, in which stars stay."""
 _MAX_SURROUNDINGS = 2000
 
 
@@ -61,13 +63,10 @@ class TaskList(MarkdownSyntax):
         self._weigh_the_phases()
 
     def with_flag(self, source: str, done: bool) -> str:
-        first, *rest = lines_of(source)
-        margin = first[: len(first) - len(first.lstrip())]  # or its fences would be taken for indented code
-        shifted = [line.removeprefix(margin) for line in (first, *rest)]
-        steps = {box.line for box in Task("".join(shifted)).boxes}
-        return with_box(first, done) + "".join(
-            with_box(line, done) if number in steps else line for number, line in enumerate(rest, 1)
-        )
+        lines = lines_of(source)
+        for box in _unindented(lines).boxes:
+            lines[box.line] = with_box(lines[box.line], done)
+        return "".join(lines)
 
     def mark_parents(self, pieces: list[str], stories: Sequence[Story], position: int) -> None:
         for parent in self._leaves[position].parents:
@@ -146,16 +145,15 @@ class TaskList(MarkdownSyntax):
         return item.is_starred or item.box.mark in self._form.left_out or item.box.text.startswith("~~")
 
     def _task(self, item: _Item) -> Task:
-        margin = item.box.found["margin"]
-        return Task("".join(line.removeprefix(margin) for line in self._page.lines[item.box.line : item.last]))
+        return _unindented(self._page.lines[item.box.line : item.last])
 
     def _words(self, item: _Item, task: Task) -> tuple[str, str]:
         """The title, which may be wrapped over several lines, and the rest."""
-        rest = lines_of(task.without_marks(has_a_status=False))[1:]
-        title = [item.title]
-        while rest and re.match(r"\s+[^\W\d_]", rest[0]):
-            title.append(rest.pop(0).strip())
-        return " ".join(title).replace("**", ""), textwrap.dedent("".join(rest).replace("\r\n", "\n"))
+        lines = lines_of(task.without_marks())
+        wrapped = wrapped_lines(lines, 1)
+        title = " ".join([item.title, *map(str.strip, wrapped)])
+        rest = "".join(lines[1 + len(wrapped) :]).replace("\r\n", "\n")
+        return _BOLD.sub(r"\1", title), textwrap.dedent(rest)
 
     def _stages(self) -> Iterator[int]:
         label, stage = self._form.overlaps, 0
@@ -179,6 +177,12 @@ class TaskList(MarkdownSyntax):
                 for start, end in named.findall(re.sub(r"(?<=\d)-(?=T\d)", "–", phrase)):
                     needs += names[places[start] : places.get(end, places[start]) + 1] if start in places else []
             entry["dependsOn"] = [each for each in needs if each != name]
+
+
+def _unindented(lines: list[str]) -> Task:
+    """Or its fences would be taken for indented code."""
+    margin = lines[0].removesuffix(lines[0].lstrip())
+    return Task("".join(line.removeprefix(margin) for line in lines), may_have_a_status=False)
 
 
 def _are_siblings(one: str, other: str) -> bool:
