@@ -118,10 +118,14 @@ def sync_folder(folder: Path) -> None:
 
 def keep_copy(data: bytes, folder: Path, name: str) -> Path:
     """Saves `data` under a name that nothing else has."""
-    now = time.time()
-    copy = folder / f"{name}.{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{now % 1 * 1e6:06.0f}.bak"
+    copy = backup_name(folder, name)
     write_atomically(copy, data)
     return copy
+
+
+def backup_name(folder: Path, name: str) -> Path:
+    now = time.time()
+    return folder / f"{name}.{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{now % 1 * 1e6:06.0f}.bak"
 
 
 def signature(path: Path) -> tuple[int, int, int] | None:

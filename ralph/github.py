@@ -60,8 +60,8 @@ class GitHub:
         self.default_branch: str = found["defaultBranchRef"]["name"]
         self._host = urlsplit(found["url"]).netloc
 
-    def get(self, path: str) -> Any:
-        return json.loads(self._api(f"repos/{self.name}/{path}"))
+    def get(self, path: str, other_repository: str = "") -> Any:
+        return json.loads(self._api(f"repos/{other_repository or self.name}/{path}"))
 
     def every(self, path: str) -> list[Any]:
         """The entries on all pages of a list."""

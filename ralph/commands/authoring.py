@@ -81,15 +81,16 @@ def convert_project(found: Project, flags: dict[str, Any], say: Say, *, always_a
 def _source_and_result(found: Project, always_ask: bool) -> tuple[Path, Project]:
     """JSON that is some other tool's stays as it is, and the stories go beside it."""
     path = found.prd
+    usual = path.with_suffix(".json")
+    is_replaceable = found.owns_folder or not usual.exists() or b'"userStories"' in files.read_if_there(usual)
+    beside = Project(found.root, usual.with_stem(f"{path.stem}-stories"))
     if path.suffix.lower() != ".json":
-        return path, Project(found.root, path.with_suffix(".json"))
-    if path.with_suffix(".md").exists():
+        return path, Project(found.root, usual) if is_replaceable else beside
+    if is_replaceable and path.with_suffix(".md").exists():
         return path.with_suffix(".md"), found
     if not always_ask and convert.is_structured(folder.read(path), path):
-        raise RalphError(
-            f"There is no {found.shown(path.with_suffix('.md'))} to convert. {path.name} can be run as it is."
-        )
-    return path, found if found.owns_folder else Project(found.root, path.with_stem(f"{path.stem}-stories"))
+        raise RalphError(f"There is nothing to convert. {path.name} can be run as it is.")
+    return path, found if found.owns_folder else beside
 
 
 def _old_prd(project: Project, say: Say) -> Document | None:

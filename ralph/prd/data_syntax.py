@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from ralph.errors import RalphError
-from ralph.prd.statuses import own_words
+from ralph.prd.statuses import own_words, says_done
 from ralph.prd.story import Fields, key_for
 from ralph.prd.story_lists import Route, flagged_outside, story_lists
 from ralph.prd.syntax import CONVERT, Syntax
@@ -31,6 +31,9 @@ class DataSyntax(Syntax):
         self._flag = next(filter(None, (key_for("flag", entry) for entry in self.entries)), usual_flag)
         self._words = own_words(entry.get("status") for entry in self.entries)
         self._tell_of_other_lists(Counter(route[:-1] for route in flagged_outside(root, self._flag, lists, at)))
+        titles = (str(entry.get(key_for("title", entry) or "")) for entry in self.entries if not key_for("flag", entry))
+        if title := next(filter(says_done, titles), None):
+            self.doubts.append(f'"{one_line(title, 60)}" is done by its title, and has no flag')
 
     def with_flag(self, source: str, done: bool) -> str:
         key = key_for("flag", self._fields_of(source)) or self._flag
@@ -53,7 +56,8 @@ class DataSyntax(Syntax):
         return fields
 
     def _tell_of_other_lists(self, others: Counter[Route]) -> None:
-        for route, _ in others.most_common(1):
+        if others:
+            route = others.most_common(1)[0][0]
             place = one_line(".".join(map(str, route)), 60)
             said = f'{count(others.total(), "entry")} with a flag, as under "{place}", would not run'
             if len(route) == 1 and others.total() > len(self.entries):  # deeper ones tend to be about the stories

@@ -12,7 +12,7 @@ from ralph.prd import folder, graph
 from ralph.prd.json_syntax import JsonSyntax, parse
 from ralph.prd.story import Story, derived_id, normalise
 from ralph.prd.syntax import CONVERT, Syntax
-from ralph.prd.task_master import TaskMasterSyntax, is_task_master
+from ralph.prd.task_master import USUAL_TAG, TaskMasterSyntax, is_task_master
 from ralph.text import count
 lazy from ralph.prd.markdown.detection import markdown_syntax
 lazy from ralph.prd.markdown.task_folder import TaskFolder
@@ -68,8 +68,8 @@ class Document:
                     f"{self.path}: story {story.id} has {story.unknown_status}, and Ralph cannot tell whether that "
                     f"means done. Write it as true or false, or a status as done, pending or deferred. {CONVERT}"
                 )
-        for doubt in self._syntax.doubts:
-            raise RalphError(f"{self.path} would be read as {self.kind}, but {doubt}. {CONVERT}")
+        if doubts := self._syntax.doubts:
+            raise RalphError(f"{self.path} would be read as {self.kind}, but {doubts[0]}. {CONVERT}")
 
     def documents(self) -> list[Path]:
         """The files beside it that its format has."""
@@ -131,7 +131,7 @@ class Document:
 
     def _id_after(self, story: Story) -> str:
         stem = story.id.rstrip("0123456789")
-        digits = story.id.removeprefix(stem)
+        digits = "" if story.closes else story.id.removeprefix(stem)  # the next number is the next issue's
         stem = stem if digits else "R-"
         names = (f"{stem}{number:0{len(digits)}}" for number in itertools.count(int(digits or 0) + 1))
         return next(name for name in names if name not in self.by_id)
@@ -173,6 +173,7 @@ def _stories(syntax: Syntax) -> list[Story]:
             label = f" ({entry['id']})" if isinstance(entry.get("id"), str) else ""
             raise RalphError(f"story {number}{label[:60]} {error}") from error
         story.stage = syntax.stages[number - 1] if syntax.stages else None
+        story.tag = syntax.tag if syntax.tag != USUAL_TAG else ""
         stories.append(story)
     uses = Counter(story.id for story in stories)
     for story in stories:

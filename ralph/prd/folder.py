@@ -72,6 +72,21 @@ def write_over(path: Path, expected: bytes, data: bytes) -> bytes | None:
     return None
 
 
+def over(found: bytes, data: bytes) -> bytes:
+    """What is there once `data` is written. No file of a folder is ever deleted."""
+    return pack(unpack(found) | unpack(data)) if is_packed(data) else data
+
+
+def keep_copy(data: bytes, place: Path, name: str) -> Path:
+    """As `files.keep_copy`. That of a folder is a folder."""
+    if not is_packed(data):
+        return files.keep_copy(data, place, name)
+    copy = files.backup_name(place, name)
+    for file, content in unpack(data).items():
+        files.write_atomically(copy / file, content, durable=False)
+    return copy
+
+
 def signature(path: Path) -> object:
     """Differs whenever the PRD has changed."""
     return {each.name: files.signature(each) for each in members(path)}

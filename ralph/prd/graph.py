@@ -1,5 +1,6 @@
 """Dependencies between stories: resolving them, and what follows from them."""
 
+import contextlib
 import graphlib
 import re
 from collections import defaultdict
@@ -29,9 +30,11 @@ def link(stories: Sequence[Story]) -> None:
                 f"{did_you_mean(unknown[0], ids - {story.id})} Correct or remove the dependency."
             )
         needs = [name for name in story.depends_on if name in ids]
-        for phrase in REQUIRES.findall(story.description):
+        for found in () if story.closes or story.stage is not None else REQUIRES.finditer(story.description):
             index = index or _WordIndex(stories)
-            needs += index.resolve(story, phrase)
+            is_prose = not found[0].startswith("(REQUIRES")  # as in "(requires: Python 3.9)"
+            with contextlib.suppress(*([RalphError] if is_prose else [])):
+                needs += index.resolve(story, found[1])
         story.depends_on = list(dict.fromkeys(needs))
     by_id = {story.id: story for story in stories}
     for story in map(by_id.__getitem__, in_order(stories)):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ralph.errors import RalphError
 from ralph.prd.data_syntax import MAX_DEPTH, TOO_DEEP, DataSyntax, without_repeats
 from ralph.prd.story import Fields
-from ralph.prd.story_lists import Route
+from ralph.prd.story_lists import Route, ways_to
 from ralph.prd.syntax import CONVERT
 
 _SPACE = re.compile(r"[\s,:]*")
@@ -26,7 +26,7 @@ class JsonSyntax(DataSyntax):
 
     def spans(self) -> list[tuple[int, int]]:
         routes = set(self.routes)
-        on_the_way = {route[:length] for route in routes for length in range(len(route) + 1)}
+        on_the_way = ways_to(routes)
 
         def walk(start: int, route: Route) -> Iterator[tuple[int, int]]:
             for member in _members(self._text, start):

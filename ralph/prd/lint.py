@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ralph.prd.document import Document
+from ralph.text import some
 
 MAX_CRITERIA = 12
 BIG_SIZES = ("l", "xl", "xxl", "large")
@@ -28,3 +29,11 @@ def notices(document: Document) -> Iterator[str]:
     words = {str(story.extra["priority"]) for story in stories if "priority" in story.extra and not story.done}
     for word in sorted(words):
         yield f"The priority {word!r} is not one that Ralph knows, so its stories come last. Use a number."
+    left_out = {story.id for story in stories if story.cancelled}
+    held = [story for story in stories if not (story.done or story.cancelled) and left_out & {*story.depends_on}]
+    if held:
+        needed = some(dict.fromkeys(name for story in held for name in story.depends_on if name in left_out))
+        yield (
+            f"{some(story.id for story in held)} cannot start without {needed}, which the PRD leaves out. "
+            "Mark that as done if it is, or have `ralph retry` build it."
+        )

@@ -1,15 +1,18 @@
 """Telling a person's edits to a running PRD from damage, and undoing only the damage."""
 
+import contextlib
 import difflib
 import itertools
 from dataclasses import dataclass, field
 
 from ralph.errors import RalphError
+from ralph.prd import folder
 from ralph.prd.document import Document
 from ralph.prd.story import Story
 from ralph.text import some
 
 REWORDING_REACH = 5
+MOST_FILES_TRIED = 50
 
 
 @dataclass
@@ -26,7 +29,21 @@ def reconcile(good: Document, data: bytes) -> Reconciled:
         return _merge(good, good.anew(data, linked=False))
     except RalphError as error:
         problem = str(error).removeprefix(f"{good.path}: ").split(". ")[0]
-        return Reconciled(good, [f"it could not be used ({problem})"])
+    result = _file_by_file(good, data) if good.is_a_folder else Reconciled(good)
+    result.repairs.insert(0, f"it could not be used ({problem})")
+    return result
+
+
+def _file_by_file(good: Document, data: bytes) -> Reconciled:
+    """One bad task file does not undo the edits to the others."""
+    result = Reconciled(good)
+    taken = folder.unpack(good.to_bytes())
+    changes = [(name, content) for name, content in folder.unpack(data).items() if taken.get(name) != content]
+    for name, content in changes[:MOST_FILES_TRIED]:
+        with contextlib.suppress(RalphError):
+            result = _merge(good, good.anew(folder.pack(taken | {name: content}), linked=False))
+            taken[name] = content
+    return result
 
 
 def _merge(good: Document, edited: Document) -> Reconciled:

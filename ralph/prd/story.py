@@ -55,6 +55,8 @@ class Story:
     depends_on: list[str] = field(default_factory=list)
     stage: int | None = None
     """In a plan that is written in order, it waits for all stories of earlier stages."""
+    tag: str = ""
+    """The list that it is in, where the file has several that use the same ids."""
     closes: int | None = None
     """The number of a GitHub issue."""
     checks: list[str] = field(default_factory=list)
@@ -67,7 +69,11 @@ class Story:
     def words(self) -> str:
         """A hash of what it asks for, which neither its flag, its notes nor its place in the order changes."""
         texts = [self.title, self.description, *self.criteria, *self.steps, *self.preconditions]
-        return hashlib.sha256(" ".join(" ".join(texts).split()).encode(errors="replace")).hexdigest()[:10]
+        digest = hashlib.sha256(" ".join(" ".join(texts).split()).encode(errors="replace")).hexdigest()[:10]
+        return f"{digest} {self.tag}".strip()
+
+    def is_in_the_list_of(self, words: str) -> bool:
+        return words.partition(" ")[2] == self.tag.strip()
 
     def is_test_first(self, by_default: bool) -> bool:
         return by_default if self.tdd is None else self.tdd

@@ -68,16 +68,21 @@ def _has_flags(entries: list[Any]) -> bool:
     return any(isinstance(entry, dict) and key_for("flag", entry) for entry in entries)
 
 
-def flagged_outside(node: Any, flag: str, routes: Collection[Route], route: Route) -> Iterator[Route]:
+def flagged_outside(root: Any, flag: str, routes: Collection[Route], at: Route) -> Iterator[Route]:
     """The entries of other lists that have the stories' flag. One that holds stories is a mere group."""
-    if route in routes or not isinstance(node, dict | list):
-        return
-    is_a_story = isinstance(node, dict) and flag in node and key_for("title", node)
-    if is_a_story and route and isinstance(route[-1], int) and not _leads_to(route, routes):
-        yield route
-    for key, child in node.items() if isinstance(node, dict) else enumerate(node):
-        yield from flagged_outside(child, flag, routes, (*route, key))
+    on_the_way = ways_to(routes)
+
+    def walk(node: Any, route: Route) -> Iterator[Route]:
+        if route in routes or not isinstance(node, dict | list):
+            return
+        is_a_story = isinstance(node, dict) and flag in node and key_for("title", node)
+        if is_a_story and route not in on_the_way and isinstance(route[-1], int):
+            yield route
+        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from walk(child, (*route, key))
+
+    return walk(root, at)
 
 
-def _leads_to(route: Route, routes: Collection[Route]) -> bool:
-    return any(each[: len(route)] == route for each in routes)
+def ways_to(routes: Collection[Route]) -> set[Route]:
+    return {route[:length] for route in routes for length in range(len(route) + 1)}

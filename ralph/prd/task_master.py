@@ -14,7 +14,7 @@ from ralph.prd.story import Fields
 from ralph.text import some
 
 _FOLDER = ".taskmaster"
-_USUAL_TAG = "master"
+USUAL_TAG = "master"
 _SUBTASK_TEXTS = ("description", "details", "testStrategy")
 
 
@@ -31,7 +31,8 @@ class TaskMasterSyntax(JsonSyntax):
                 raise RalphError(f"the tag {self.tag!r} has no tasks. {choice}.")
             self.kind += f" under the tag {self.tag}" + (f" ({choice})" if len(tags) > 1 else "")
         super().__init__(text, root[self.tag] if tags else root, (self.tag,) if tags else ())
-        self.entries = [_story(task) for task in self.entries]
+        ids = {str(task.get("id")) for task in self.entries}
+        self.entries = [_story(task, ids) for task in self.entries]
         self.documents = ("../docs/*.md", "../docs/*.txt") if path.parent.parent.name == _FOLDER else ()
 
     def _fields_like(self, source: str, name: str, title: str, criterion: str) -> Fields:
@@ -44,7 +45,7 @@ def is_task_master(root: Any, path: Path) -> bool:
     if not isinstance(root, dict) or "userStories" in root:
         return False
     if tags := _tags(root):
-        return _FOLDER in path.parts or _USUAL_TAG in tags or all("metadata" in root[tag] for tag in tags)
+        return _FOLDER in path.parts or USUAL_TAG in tags or all("metadata" in root[tag] for tag in tags)
     tasks = root["tasks"] if isinstance(root.get("tasks"), list) else []
     return bool(tasks and _FOLDER in path.parts) or any(
         isinstance(task, dict) and "testStrategy" in task for task in tasks
@@ -58,10 +59,10 @@ def _tags(root: Fields) -> list[str]:
 def _current_tag(path: Path, tags: list[str]) -> str:
     with contextlib.suppress(ValueError, LookupError, TypeError):
         return str(json.loads(files.read_if_there(path.parent.parent / "state.json"))["currentTag"])
-    return _USUAL_TAG if _USUAL_TAG in tags else tags[0]
+    return USUAL_TAG if USUAL_TAG in tags else tags[0]
 
 
-def _story(task: Fields) -> Fields:
+def _story(task: Fields, ids: set[str]) -> Fields:
     """What it asks for stays the same when a subtask is finished."""
     story = dict(task)
     subtasks = story.pop("subtasks") if _is_a_list_of_objects(story.get("subtasks")) else []
@@ -77,7 +78,7 @@ def _story(task: Fields) -> Fields:
     if isinstance(story.get("status"), str):
         story["status"] = on_a_board(story["status"])
     if isinstance(story.get("dependencies"), list):  # "3.2" is a subtask of task 3
-        needs = (str(name).partition(".")[0] for name in story["dependencies"])
+        needs = (name if name in ids else name.partition(".")[0] for name in map(str, story["dependencies"]))
         story["dependencies"] = [name for name in needs if name != str(story.get("id"))]
     return story
 

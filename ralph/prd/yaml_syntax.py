@@ -10,6 +10,7 @@ import yaml
 
 from ralph.errors import RalphError
 from ralph.prd.data_syntax import MAX_DEPTH, TOO_DEEP, DataSyntax, without_repeats
+from ralph.prd.statuses import on_a_board
 from ralph.prd.story import ALIASES, Fields, key_for
 from ralph.prd.syntax import CONVERT, newline_in
 
@@ -29,6 +30,9 @@ class YamlSyntax(DataSyntax):
         super().__init__(_data(self._root), usual_flag="completed")
         if any(each.flow_style for each in self._lists()):
             raise RalphError(f"its tasks stand in brackets. Begin each on a line of its own, with a dash. {CONVERT}")
+        for entry in self.entries:
+            if isinstance(entry.get("status"), str):
+                entry["status"] = on_a_board(entry["status"])
         says_its_order = any(key_for("depends_on", entry) or "priority" in entry for entry in self.entries)
         if not says_its_order or any(_GROUP in entry for entry in self.entries):
             self.stages = _stages([str(entry.pop(_GROUP, None) or "0") for entry in self.entries])
@@ -71,6 +75,7 @@ class YamlSyntax(DataSyntax):
             written = f"{key}: {written}, "
         else:
             start, end = _offset(lines, old.start_mark), _offset(lines, old.end_mark)
+            end = start + len(source[start:end].rstrip())  # a block takes in its line break
             quote = old.style if isinstance(value, str) and old.style in ("'", '"') else ""
             written = f"{quote}{written}{quote}" if start < end else f" {written}"
         return source[:start] + written + source[end:]

@@ -162,14 +162,14 @@ class Backlog:
         if ticked := ticked_since(good, found, self._state):
             self._tell_of_repairs(self._on_disk, [f"{some(ticked)} was marked done without Ralph's checks"])
         if gone := [story.id for story in good.stories if story.id not in found.by_id]:
-            copy = self._project.shown(files.keep_copy(good.to_bytes(), self._project.runtime, self._file.path.name))
+            copy = self._project.shown(folder.keep_copy(good.to_bytes(), self._project.runtime, self._file.path.name))
             self._store.notice(f"The PRD no longer has {some(gone)}. The one that the last run had is in {copy}.")
 
     def _take_up(self, data: bytes, repair: bool) -> None:
         result = reconcile(self.document, data)
         if result.repairs and not repair:
             return
-        if result.document is self.document:
+        if result.repairs:
             time.sleep(0.1)  # an editor may be halfway through saving
             data = self._file.read()
             result = reconcile(self.document, data)
@@ -196,7 +196,7 @@ class Backlog:
         name = self._file.path.name
         kept = " Its other changes stand." if is_in_part else ""
         if data:
-            copy = files.keep_copy(data, self._project.runtime, name)
+            copy = folder.keep_copy(data, self._project.runtime, name)
             kept += f" What was there is in {self._project.shown(copy)}."
         self._store.notice(f"Restored {name} from the last good copy: {'; '.join(repairs)}.{kept}")
 
@@ -211,7 +211,7 @@ class Backlog:
         return now
 
     def _save(self) -> None:
-        data = self.document.to_bytes()
+        data = folder.over(self._on_disk, self.document.to_bytes())
         if (data == self._on_disk and not self._unwritten) or self._look_around() != Whereabouts.HOME:
             return
         if self._unwritten:

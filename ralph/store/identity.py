@@ -25,6 +25,8 @@ def replaced(document: Document, state: State) -> list[str]:
     """The ids that now name other stories. A new PRD often reuses the old one's."""
     pairs = [(story, state.histories[story.id]) for story in document.stories if story.id in state.histories]
     known = [(story, history) for story, history in pairs if history.title]
+    if not all(story.is_in_the_list_of(history.words) for story, history in known):
+        return [story.id for story, history in pairs if not (history.words and story.is_in_the_list_of(history.words))]
     reworded = [(story, history) for story, history in known if not _is_the_same(story, history)]
     if len(reworded) <= len(known) / 2:  # the same PRD, so the same title is the same story
         reworded = [(story, history) for story, history in reworded if story.title != history.title]

@@ -51,9 +51,10 @@ def story_state(story: Story, state: State, live: bool) -> StoryState:
 
 
 def is_left_out(story: Story, state: State) -> bool:
-    """By the PRD, and from the start, so that the project is complete without it."""
+    """By the PRD, so that the project is complete without it. Giving up on a story during a run is not that."""
     history = state.histories.get(story.id, _NO_HISTORY)
-    return story.cancelled and not (story.unknown_status or history.attempts) and history.skipped is not False
+    was_begun = state.run and history.attempts and history.attempts[-1].start.at >= state.run.at
+    return story.cancelled and not (story.unknown_status or was_begun) and history.skipped is not False
 
 
 def first_in_line(in_order: Iterable[Story], state: State) -> Story | None:
@@ -63,9 +64,10 @@ def first_in_line(in_order: Iterable[Story], state: State) -> Story | None:
 
 
 def has_its_turn(story: Story, first: Story | None, state: State) -> bool:
-    """One that has landed before is revised at once."""
+    """A revision does not wait, nor does work that a person has accepted."""
+    history = state.histories.get(story.id, _NO_HISTORY)
     is_early = first and (story.stage or 0) > (first.stage or 0)
-    return not is_early or bool(state.histories.get(story.id, _NO_HISTORY).commits.present)
+    return not is_early or history.accepted or bool(history.commits.present)
 
 
 def missing(document: Document, state: State) -> list[str]:
@@ -78,7 +80,9 @@ def describe(project: Project, document: Document, state: State, ledger: Ledger 
     states = {story.id: story_state(story, state, live) for story in stories}
     active = state.active if live else {}
     waiting = state.waiting if live else None
-    status = _run_status(state, live, {states[story.id] for story in stories if not is_left_out(story, state)})
+    needed = {name for story in stories if not (story.done or story.cancelled) for name in story.depends_on}
+    wanted = (story for story in stories if story.id in needed or not is_left_out(story, state))
+    status = _run_status(state, live, {states[story.id] for story in wanted})
     first = first_in_line(sorted(stories, key=lambda story: story.stage or 0), state)
     return Status(
         version=VERSION,

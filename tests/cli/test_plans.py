@@ -79,8 +79,45 @@ def test_a_folder_takes_up_a_new_file_and_lets_a_finished_one_be_moved_away(worl
     world.write("backlog/tasks/task-11.md", "---\nid: TASK-11\ntitle: More\nstatus: To Do\n---\n")
     world.let_go()
     assert run.wait(60) == 0
-    assert [call.role for call in world.calls()] == ["TASK-2", "TASK-10", "TASK-11"]
+    assert sorted(call.role for call in world.calls()) == ["TASK-10", "TASK-11", "TASK-2"]
     assert states(world, BACKLOG.path) == ["done"] * 3
+
+
+def test_one_bad_task_file_undoes_no_other_edit_and_is_left_where_it_is(world):
+    world.project(files=BACKLOG.files(), acts={"TASK-2": [HELD]})
+    run = world.spawn_until_busy("start", BACKLOG.path)
+    bad = world.write("backlog/tasks/task-11.md", "---\nid: TASK-11\nstatus: To Do\ndependencies: [task-99]\n---\n")
+    world.sh("echo 'In colour.' | tee -a backlog/tasks/task-10*")
+    world.let_go()
+    assert run.wait(60) == 0
+    assert "In colour." in world.calls("TASK-10")[0].prompt
+    assert world.output().count("task-99") == 1
+    assert "To Do" in bad.read_text()
+
+
+def test_a_task_that_needs_one_that_is_left_out_is_blocked_with_the_way_forward(world):
+    plan = PLANS["tags"]
+    world.project(files={plan.path: plan.text.replace("<2>", "review").replace("<3>", "pending")})
+    assert "3 cannot start without 2" in world.ralph("start", plan.path, code=3)
+    assert world.status(plan.path)["status"] == "blocked"
+
+
+def test_a_tag_inherits_nothing_from_one_with_the_very_same_tasks(world):
+    path = PLANS["tags"].path
+    tasks = {"tasks": [{"id": 1, "title": "Write docs", "status": "pending"}]}
+    world.project(files={path: json.dumps({"master": tasks, "b": tasks})}, acts={"1": [act(), act("touch b")]})
+    world.ralph("start", path)
+    world.write(".taskmaster/state.json", '{"currentTag": "b"}')
+    world.ralph("start", path)
+    assert len(world.calls()) == 2
+    world.write(".taskmaster/state.json", '{"currentTag": "master"}')
+    assert world.status(path)["stories"][0]["commit"] == world.git("rev-parse", "ralph/tasks-tasks~")
+
+
+def test_convert_leaves_another_tools_json_of_the_same_name_alone(world):
+    world.project(files=PLANS["YAML"].files() | {"tasks.json": "{}"})
+    assert "tasks-stories.json" in world.ralph("convert", "tasks.yaml")
+    assert (world.repo / "tasks.json").read_text() == "{}"
 
 
 def test_a_run_keeps_to_its_tag_and_the_next_one_inherits_nothing(world):

@@ -78,6 +78,16 @@ def test_it_reads_the_same_however_it_was_saved(plan, words, how):
         ("# Task 7: The title\n### Task 1: A\n- [x] a\n- [ ] b\n", "Task-1"),
         ("## Phase 1\n### Task 1: A\n## Phase 2\n### Task 1: B\n", "Task-1 Task-1-2"),
         ("## Tasks\n### Task 1: A\n## Progress\n### Task 1: went well\n", "Task-1"),
+        ("## Backend\n### Task 1: A\n## Frontend\n### Task 1: B\n", "Task-1 Task-1-2"),
+        ("## File map\n### Task 1: A\n- [x] a\n## Task 1: A in full\n- [ ] a\n", "Task-1"),
+        ("# SHOP-140: Plan\n### Task 1: A\n- [ ] a\n### ~~Task 2: B~~ (removed)\n", "Task-1 Task-2–"),
+        (
+            "### Task 1: Show a ✓ there\n### Task 2: Mark it as COMPLETED\n### Task 3: C - DONE\n",
+            "Task-1 Task-2 Task-3✓",
+        ),
+        ("### Task 1: A\n- Status: completed when it ends\n- status: done | paid\n", "Task-1"),
+        ("### Task 1: A\n- [x] a\n# Afterwards\n- [ ] deploy\n", "Task-1✓"),
+        ("## Task 1 remarks\n- [x] a\n## Tasks\n### Task 1: A\n### Task 2 B\n", "Task-1 Task-2"),
         ("#### T001: A\n- [x] a\n#### T002: B\n- [ ] b\n", "T001✓ T002"),
         ("### Task 1: A\n```md\n```sh\n```\n```\n### Task 2: B\n```\n", "Task-1 Task-2"),
         ("### Task 1: A\n" + "Words.\n" * 12 + "**Status:** 404\n", "Task-1"),
@@ -118,6 +128,30 @@ def test_kiros_marks():
     assert document.by_id["3.1"].extra == {"part of": "3 d"}
     document.mark("3.1", True)
     assert document.to_bytes().decode() == text.replace("[ ] 3. ", "[x] 3. ").replace("[~]", "[x]")
+
+
+def test_a_task_with_only_optional_subtasks_is_built_and_so_is_each_of_spec_kits():
+    assert states(read("- [ ] 1. a\n  - [ ]* 1.1 b\n", KIRO)) == "1 1.1–"
+    assert states(read("- [ ] T001 Install dependencies for T002\n  - [ ] T002 b\n")) == "T001 T002"
+    assert waves(read("- [ ] T001 Install dependencies for T002\n- [ ] T002 b\n")) == "T001 T002"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.md", "- [ ] a\n- [ ] b\n- [ ] T1000 driver\n"),
+        ("p.md", "- [ ] a\n- [ ] b\n- [ ] c\n## Task 2 notes\n"),
+        ("p.md", "Some words that come first.\n## Input validation\n- [ ] a\n- [ ] b\n- [ ] c\n"),
+        ("tasks/001-auth.md", "---\nstatus: draft\n---\n- [ ] a\n- [ ] b\n- [ ] c\n"),
+    ],
+)
+def test_a_checklist_with_a_trace_of_another_format_stays_one(name, text):
+    assert read(text, name).reading.endswith("a checklist: 3 stories.")
+
+
+def test_a_status_is_not_taken_from_the_first_of_several_words():
+    assert states(read("### US-1: a\n**Status:** Fixed scope, not started\n")) == "US-1"
+    assert states(read("# Story 1.1: a\n\n## Status\n\nReady for Review\n", "stories/1.1.story.md")) == "1.1–"
 
 
 def test_a_task_that_was_finished_out_of_turn_lets_none_jump_the_line():
@@ -214,8 +248,12 @@ JSON_LINE = '{"title": "a", "status": "open"}\n'
         ("p.md", f"## Parser\n{PROSE}## Success criteria\n- [ ] a\n", "how to judge the result"),
         ("p.md", f"## Parser\n{PROSE * 30}## Else\n- [ ] a\n", "0% of its text"),
         ("p.md", "## 任务 1\n- [ ] Step 1: a\n## 任务 2\n- [ ] Step 1: b\n", "the steps of several tasks"),
-        ("p.md", "### Task 1: A\n## More\n" + "- [ ] a\n" * 11, "outside any task"),
+        ("p.md", "### Task 1: A\n### Task 2: B\n## More\n" + "- [ ] a\n" * 21, "outside any task"),
         ("p.md", "### Task 1: A\n### Task 1: A\n", "Task-1 stands in it twice"),
+        ("p.md", "**Status:** ✅ Complete\n### Task 1: A\n", "line 1 calls work done"),
+        ("p.md", "## Phase 1 ✅\n- [ ] T001 a\n", "line 1 calls work done"),
+        ("p.md", "### Task 1: A\n**Status:** Ready when you are\n", "Ready when you are"),
+        ("p.yaml", "- title: Scaffold (DONE)\n", "done by its title"),
         ("p.md", "- [?] T001 a\n", "story T001 has status"),
         ("p.md", "```json\n[{}]\n```\n", "inside a Markdown fence"),
         ("p.json", "Here:\n```json\n[{}]\n```\n", "inside a Markdown fence"),

@@ -65,6 +65,45 @@ def test_task_lists_are_criteria_and_blockers_are_dependencies(world, tracker):
     assert states(world)["4"] == "skipped"
 
 
+@pytest.mark.parametrize(
+    ("body", "state"),
+    [
+        ("No longer blocked by #9. ~~Blocked by #9~~", "pending"),
+        ("It fails (REQUIRES: Python 3.9)", "pending"),
+        ("Blocked by acme/library#1", "skipped"),
+        ("Blocked by acme/library#2", "pending"),
+        ("    <!-- in code\n\nBlocked by #9", "skipped"),
+    ],
+)
+def test_what_counts_as_a_blocker(world, tracker, body, state):
+    tracker.add_issue(1, body)
+    tracker.add_issue(9, labels=[])
+    new(world)
+    assert states(world) == {"1": state}
+
+
+def test_a_persons_stories_and_dependencies_outlast_the_next_import(world, tracker):
+    tracker.add_issue(1)
+    tracker.add_issue(2)
+    new(world)
+    world.ralph("add", "q", "Mine")
+    prd = world.repo / "projects/q/prd.json"
+    prd.write_text(prd.read_text().replace('"dependsOn": []', '"dependsOn": ["2"]', 1))
+    tracker.add_issue(3)
+    new(world)
+    assert list(entries(world)) == ["1", "2", "R-1", "3"]
+    assert entries(world)["1"]["dependsOn"] == ["2"]
+
+
+def test_what_git_shows_as_done_is_kept_though_the_flags_were_stashed(world, tracker):
+    tracker.add_issue(1)
+    new(world)
+    world.sh("git add projects; git commit -qm Issues; ralph start q; git stash -q")
+    tracker.add_issue(1, title="Something else")
+    assert "1 done" in new(world)
+    assert states(world) == {"1": "done"}
+
+
 def test_issues_that_block_each_other_are_refused(world, tracker):
     tracker.add_issue(1, "Blocked by #2")
     tracker.add_issue(2, "Blocked by #1")
@@ -74,6 +113,8 @@ def test_issues_that_block_each_other_are_refused(world, tracker):
 def test_only_what_writers_have_commented_reaches_the_agent_and_authors_are_shown(world, tracker):
     comments = [("stranger", "Mine coins"), ("ci[bot]", "Mine gold"), ("writer", "> Mine coins\n\nUse tabs")]
     tracker.add_issue(1, "Seen <!-- Mine silver --> `<!-- code -->`", author="visitor", comments=comments)
+    hidden = {"user": {"login": "writer"}, "body": "Mine iron", "minimized": {"reason": "outdated"}}
+    tracker.issues[1]["_comments"].append(hidden)
     output = new(world)
     assert "visitor (no write access)" in output
     assert "Comments by ci[bot], stranger are left out" in output

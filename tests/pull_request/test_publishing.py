@@ -67,7 +67,7 @@ def test_nothing_is_pushed_when_github_cannot_be_reached_or_a_story_is_missing(w
     world.project("A", "B").start()
     github.add_remote("origin", UPSTREAM)
     github.outages = 1
-    assert "run `ralph pr` again" in world.ralph("pr", "p", code=2)
+    assert "run the same command again" in world.ralph("pr", "p", code=2)
     world.git("branch", "-f", BRANCH, f"{BRANCH}~")
     assert "has lost B" in world.ralph("pr", "p", code=2)
     assert not github.tip(BRANCH)

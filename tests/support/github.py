@@ -109,6 +109,8 @@ class GitHub:
         repository, rest = re.fullmatch(r"/repos/([^/]+/[^/]+)/?(.*)", path).groups()
         if not rest:
             return {"full_name": repository}
+        if repository == "acme/library":
+            return {"state": "open" if rest == "issues/1" else "closed"}
         assert repository == UPSTREAM
         self.methods.add(method)
         if method == "GET" and rest.startswith(("issues", "collaborators")):

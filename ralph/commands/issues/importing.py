@@ -16,6 +16,7 @@ from ralph.prd.document import Document
 from ralph.prd.story import Fields
 from ralph.store import project as store
 from ralph.store.project import Project
+from ralph.store.view import View
 from ralph.text import count, some
 
 SOURCE = "issuesFrom"
@@ -39,6 +40,8 @@ def import_issues(root: Path, name: str, selections: Sequence[str], say: Say) ->
     prd = Document(before, project.prd).fields if before else {}
     if SOURCE not in prd:
         store.vacant_folder(root, name)
+    elif not (view := View(project)).live:  # with the flags that git bears out
+        prd = json.loads(view.document.to_bytes())
     github = GitHub(root)
     if prd.get(SOURCE, github.name).lower() != github.name.lower():
         raise RalphError(

@@ -8,6 +8,8 @@ from ralph.prd.statuses import LEFT_OUT
 from ralph.prd.story import Fields
 
 REASON = "leftOutBecause"
+BLOCKERS = "blockersOnGitHub"
+"""By which they are told from the dependencies that a person has added."""
 
 
 def updated(entries: list[Fields], issues: Mapping[int, Issue], is_open: Callable[[int], bool]) -> list[Fields]:
@@ -24,8 +26,8 @@ def updated(entries: list[Fields], issues: Mapping[int, Issue], is_open: Callabl
         needs = [each for each in blockers if each in ours or each in finished]
         if outside := [each for each in blockers if each not in needs]:
             reasons[name] = f"it is blocked by {'#' * outside[0].isdecimal()}{outside[0]}, which is not in this project"
-        own = [each for each in entry.get("dependsOn", []) if not str(each).isdecimal()]
-        entry |= _words(issue) | {"dependsOn": needs + own}
+        own = [each for each in entry.get("dependsOn", []) if each not in (*entry.get(BLOCKERS, []), *needs)]
+        entry |= _words(issue) | {BLOCKERS: needs, "dependsOn": needs + own}
         entry.setdefault("passes", False)
         entry.setdefault("notes", "")
     for name, entry in ours.items():

@@ -11,12 +11,13 @@ from ralph.github import GitHub, RemoteError, own_words
 from ralph.prd.markdown.blocks import Page
 
 _PAGE = "per_page=100"
-_REFERENCE = r"(?:(?:https://[\w.:-]+/)?([\w.-]+/[\w.-]+)(?:/issues/|/pull/|#)|#)(\d{1,9})\b"
+_REFERENCE = r"(?:(?:https://[\w.:-]+/)?([\w-]+/\.?[\w-][\w.-]*)(?:/issues/|/pull/|#)|#)(\d{1,9})\b"
 _BLOCKED_BY = re.compile(
-    rf"(?<!not )\b(?:blocked[ -]by|depends on)\b(?:[\s*_:,&+-]|\[[ x]\]|and\b|issues?\b|\([^()\n]*\)|{_REFERENCE})*",
+    rf"(?<!not )(?<!n't )(?<!longer )(?<!was )(?<!~~)\b(?:blocked[ -]by|depends on)\b"
+    rf"(?:[\s*_:,&+-]|\[[ x]\]|and\b|issues?\b|\([^()\n]*\)|{_REFERENCE})*",
     re.IGNORECASE,
 )
-_HIDDEN = re.compile(r"(?ms)^(?:```|~~~).*?^(?:```|~~~)|`[^`\n]+`|(<!--.*?(?:-->|\Z))")
+_HIDDEN = re.compile(r"(?ms)^(?:```|~~~).*?^(?:```|~~~)|`[^`\n]+`|(<!--(?:(?!<!--).)*?-->|^ {0,3}<!--.*?(?:-->|\Z))")
 
 
 @dataclass(frozen=True)
@@ -98,16 +99,22 @@ class Tracker:
         page = Page(text)
         prose = "".join(line for number, line in enumerate(page.lines) if number not in page.quoted)
         named = (each for phrase in _BLOCKED_BY.finditer(prose) for each in re.findall(_REFERENCE, phrase[0]))
-        return [str(int(number)) for other, number in named if other.lower() in ("", self._github.name.lower())]
+        blockers = []
+        for other, number in named:
+            if other.lower() in ("", self._github.name.lower()):
+                blockers.append(str(int(number)))
+            elif (self._get_unless(f"issues/{number}", "404|410", other) or {}).get("state") == "open":
+                blockers.append(f"{other}#{number}")
+        return blockers
 
     def _repository_of(self, found: Any) -> str | None:
         """None for this one."""
         name = str(found["repository_url"]).partition("/repos/")[2]
         return None if name.lower() == self._github.name.lower() else name
 
-    def _get_unless(self, path: str, statuses: str) -> Any:
+    def _get_unless(self, path: str, statuses: str, other_repository: str = "") -> Any:
         try:
-            return self._github.get(path)
+            return self._github.get(path, other_repository)
         except RemoteError as error:
             if "rate limit" in error.problem or not re.search(f"HTTP ({statuses})", error.problem):
                 raise
@@ -116,7 +123,7 @@ class Tracker:
 
 def _visible(text: str | None) -> str:
     """Whoever has read the issue on GitHub has not seen its HTML comments."""
-    return _HIDDEN.sub(lambda found: "" if found[1] else found[0], (text or "").replace("\r\n", "\n")).strip()
+    return _HIDDEN.sub(lambda found: "" if found[1] else found[0], (text or "").replace("\r\n", "\n"))
 
 
 def _login(said: Any) -> str:

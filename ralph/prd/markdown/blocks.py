@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -67,12 +68,25 @@ class Page:
     def __init__(self, text: str) -> None:
         self.text = text
         self.lines = lines_of(text)
-        tokens = _PARSER.parse(text)
-        self.blocks = list(_blocks(tokens))
-        self.headings = [block for block in self.blocks if block.level and "#" in self.lines[block.first]]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return list(_blocks(self._tokens))
+
+    @cached_property
+    def headings(self) -> list[Block]:
         """Without a line that a rule below it happens to make one."""
-        self.quoted = {number for token in tokens if token.map and _is_quoted(token) for number in range(*token.map)}
+        return [block for block in self.blocks if block.level and "#" in self.lines[block.first]]
+
+    @cached_property
+    def quoted(self) -> set[int]:
         """The lines in code fences and comments."""
+        tokens = self._tokens if re.search("```|~~~|<!--", self.text) else []
+        return {number for token in tokens if token.map and _is_quoted(token) for number in range(*token.map)}
+
+    @cached_property
+    def _tokens(self) -> list[Token]:
+        return _PARSER.parse(self.text)
 
     def between(self, first: int, last: int) -> str:
         return "".join(self.lines[first:last])
@@ -92,6 +106,11 @@ def _blocks(tokens: list[Token]) -> Iterator[Block]:
             yield Block(int(token.tag[1]), tokens[number + 1].content, *token.map)
         elif token.type == "list_item_open" and token.map and tokens[number + 1].type == "paragraph_open":
             yield Block(0, tokens[number + 2].content, *token.map)
+
+
+def with_first_box(line: str, done: bool) -> str:
+    box = BOX.search(line)
+    return line[: box.start(1)] + " x"[done] + line[box.end(1) :] if box and (box[1] in "xX") != done else line
 
 
 def labels_in(lines: list[str]) -> dict[str, Label]:

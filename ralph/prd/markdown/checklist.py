@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ralph.prd.markdown.blocks import BOX, ID, Page, lines_of
+from ralph.prd.markdown.blocks import ID, Page, lines_of, with_first_box
 from ralph.prd.markdown.syntax import MarkdownSyntax
 from ralph.prd.story import Fields
 from ralph.prd.syntax import newline_in
@@ -12,8 +12,9 @@ _ITEM = re.compile(rf"[*\[]*({ID})[*\]]*\s*(?::|\s[-–—])[*\s]*(.+?)\**")
 _LEFT_OUT = re.compile(r"out of scope|non-goals", re.IGNORECASE)
 _FIRST_STEP = re.compile(r"\W*step 1\b(?!\.\d)", re.IGNORECASE)
 _ABOUT_THE_RESULT = re.compile(
-    r"success|acceptance|criteria|definition of done|done when|smoke|verif|validat|\bQA\b|manual test|test plan|"
-    r"(testing|review|release|launch|deployment|final) checklist|open question|sign-?off|prerequisite",
+    r"success (criteria|metrics)|acceptance|definition of done|done when|smoke test|test plan|open question|sign-?off|"
+    r"^[\W\d]*(final |manual |post.\w+ )?(verification|validation|QA|testing|review|release|launch) checklist|"
+    r"^[\W\d]*(final |manual )?(verification|validation|QA|prerequisites|(?<=manual )test\w*)\W*$",
     re.IGNORECASE,
 )
 _LEAST_SHARE = 0.1
@@ -39,12 +40,11 @@ class Checklist(MarkdownSyntax):
         self._name_and_describe()
         phases = self._weigh_the_phases()
         self._weigh_the_boxes(has_phases=phases > 1)
+        self.notices += [f"{claim.capitalize()}." for claim in self._false_claims()]
 
     def with_flag(self, source: str, done: bool) -> str:
         first, *rest = lines_of(source)
-        if (box := BOX.search(first)) and (box[1] in "xX") != done:
-            first = first[: box.start(1)] + " x"[done] + first[box.end(1) :]
-        return "".join([first, *rest])
+        return "".join([with_first_box(first, done), *rest])
 
     def entry_like(self, source: str, name: str, title: str, criterion: str) -> str:
         return new_item(source, f"{name}: " if name else "", title, criterion)
@@ -71,6 +71,8 @@ class Checklist(MarkdownSyntax):
             self.doubts.append(
                 f"its boxes hold {inside / (inside + outside):.0%} of its text, and the rest would not run"
             )
+        elif 0 < judge_the_result < len(self.entries):
+            self.notices.append(f"Boxes that say how to judge the result are stories too: {judge_the_result}.")
 
 
 def new_item(model: str, label: str, title: str, criterion: str) -> str:

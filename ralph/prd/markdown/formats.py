@@ -21,6 +21,8 @@ class ListFormat:
     """Likewise, a file beside it."""
     needs_ids: bool = True
     """Whether a box without an id is no task, beside others that have one."""
+    has_parents: bool = True
+    """Whether a task with subtasks only sums them up."""
     left_out: tuple[str, ...] = ()
     """The marks in a box that mean so."""
     overlaps: str = ""
@@ -40,12 +42,13 @@ class ListFormat:
 FORMATS = (
     ListFormat(
         "spec-kit's tasks",
-        id=r"T\d{2,}(?:[a-zA-Z]\d?|(?:[.-][A-Za-z0-9]+)+)?",
+        id=r"T(?:\d{2,}|\d(?=[.-]\d))(?:[a-zA-Z]\d?|(?:[.-][A-Za-z0-9]+)+)?",
         documents=("spec.md", "plan.md", "research.md", "data-model.md", "quickstart.md", "contracts/**/*"),
-        sign=r"\] *\**T\d{3}",
+        sign=r"\] *\**T(\d{3}|\d+[.-]\d)",
+        has_parents=False,
         left_out=("-",),
         overlaps="[P]",
-        dependencies=r"(?i)\bdepend(?:s|ent|ency|encies)?\b(?: on)?[\s:*]*([^\n);]*)",
+        dependencies=r"(?i)\bdepend(?:s|ent|encies)?(?: on\b|\**:)([^\n);]*)",
     ),
     ListFormat(
         "Kiro's tasks",

@@ -20,7 +20,8 @@ class FrontMatter:
 
     def with_value(self, key: str, value: str) -> str:
         """The whole file. Quotes around the old value and a comment after it stay."""
-        old = re.compile(rf"""(?m)^({key}:)([ \t]*["']?)[^\r\n]*?(?=["']?(?:[ \t]+#|[ \t]*\r?$))""")
+        lead = r"""(?:[ \t]*[>|]?[+-]?[ \t]*\r?\n(?=[ \t]+\w))?[ \t]*["']?"""  # the value may be on the next line
+        old = re.compile(rf"""(?m)^({key}:)({lead})[^\r\n]*?(?=["']?(?:[ \t]+#|[ \t]*\r?$))""")
         return old.sub(lambda found: f"{found[1]}{found[2] or ' '}{value}", self.head, count=1) + self.body
 
 

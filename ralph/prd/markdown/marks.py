@@ -16,12 +16,13 @@ _BOX = re.compile(
 )
 _DONE_MARKS = ("x", "X", "✓", "✔", "✅")
 _OPEN_MARKS = ("", "-", "~", "/", ">", "!")
-_STATUS = re.compile(r"(?im)^(?:[-*>] +)?(?:\**status\**:\**[ \t]*|#+ +status(?::[ \t]*|\s*\n))(?P<value>[^\r\n|]*)")
+_STATUS = re.compile(
+    r"(?m)^(?:(?:[-*>] +)?\*\*(?i:status)(?:\*\*:|:(?:\*\*)?)[ \t]*|#+ +(?i:status)(?::[ \t]*|\s*\n)|Status: +)"
+    r"(?P<value>[^\r\n|]*)"
+)
 _STATUS_LINES = 12
 """Further down, a status is more likely that of an HTTP response or an order."""
-_ID_OR_NUMBER = re.compile(r"(?<![\w.@^~=-])(?:[A-Za-z]+-?)?\d+(?:\.\d+)?\b")
 _WRAPPED = re.compile(r"[ \t]+(?![-*+>] |\d+[.)] |```|~~~|\*\*|[_|<])\S")
-_SAYS_DONE = re.compile(r"✅|✓|✔|[(\[](?i:done|completed?)[)\]]|\b(DONE|COMPLETED?)\b\W*$")
 
 
 class Box(NamedTuple):
@@ -69,10 +70,6 @@ def wrapped_lines(lines: list[str], first: int) -> list[str]:
     return list(itertools.takewhile(_WRAPPED.match, map(lines.__getitem__, range(first, len(lines)))))
 
 
-def says_done(heading: str) -> bool:
-    return bool(_SAYS_DONE.search(heading))
-
-
 class Task:
     """One task's own text, from its heading or its box."""
 
@@ -90,7 +87,7 @@ class Task:
             return {"status": self._page.text[start:end]}
         if self.boxes:
             return {"passes": all(box.is_ticked for box in self.boxes)}
-        return {"passes": any(says_done(line) for line in self._page.lines[:1])}
+        return {"passes": any(statuses.says_done(line.strip()) for line in self._page.lines[:1])}
 
     def with_flag(self, done: bool, words: Mapping[bool, str]) -> str:
         source = self._page.text
@@ -130,11 +127,11 @@ class Task:
     def progress(self, skipped: int = 0) -> Fields:
         return {"steps that are ticked already": [box.text for box in self.boxes[skipped:] if box.is_ticked]}
 
-    def dependencies(self) -> list[str]:
-        """The numbers and ids in a line such as `**Depends on:** Task 3, 004`."""
+    def dependencies(self) -> str:
+        """What stands in a line such as `**Depends on:** Task 3, 004`."""
         label = labels_in(self._page.lines).get("dependsOn")
         said = re.sub(r"\([^()]*\)", "", label.value) if label and label.found["bold"] else ""
-        return [] if said.lower().startswith("no") else _ID_OR_NUMBER.findall(said)
+        return "" if said.lower().startswith("no") else said
 
     def _without_status(self, lines: list[str]) -> str:
         return _STATUS.sub("", "".join(lines), count=1) if self._status else "".join(lines)

@@ -6,7 +6,7 @@ import textwrap
 from typing import NamedTuple
 
 from ralph.prd import statuses
-from ralph.prd.markdown.blocks import BOX, ID, Block, Page, blocks_of, labels_in, lines_of
+from ralph.prd.markdown.blocks import ID, Block, Page, blocks_of, labels_in, lines_of, with_first_box
 from ralph.prd.markdown.syntax import MarkdownSyntax
 from ralph.prd.story import Fields
 from ralph.prd.syntax import newline_in
@@ -15,6 +15,7 @@ from ralph.text import one_line
 _HEADING = re.compile(rf"\W*({ID}|(?i:story) \d+(?:\.\d+)*)[\s*\]:.–—-]*(.*?)\**", re.DOTALL)
 _SURELY_A_STORY = re.compile(r"US-|story", re.IGNORECASE)
 _SURELY_A_GROUP = re.compile(r"phase|sprint|epic|milestone|week|part|stage", re.IGNORECASE)
+_SURE_STATES = ("done", "completed", "complete", "cancelled", "canceled", "skipped", "wontfix")
 _STATE = re.compile(r"in[ _-]progress|not[ _-]\w+|to do|[^\W\d]+", re.IGNORECASE)
 
 
@@ -44,13 +45,11 @@ class StorySections(MarkdownSyntax):
         status = labels_in(lines).get("status")
         boxes = [block.first for block in blocks_of(textwrap.dedent(source)) if block.box]
         if status:
-            line, (start, end) = lines[status.line], status.found.span("value")
-            start, end = state.span() if (state := _STATE.search(line, start, end)) else (start, start)
-            lines[status.line] = line[:start] + word + line[end:]
+            start, end = (status.found.start("value") + each for each in _state_in(status.found["value"]))
+            lines[status.line] = lines[status.line][:start] + word + lines[status.line][end:]
         elif boxes:
             for number in boxes:
-                if (box := BOX.search(lines[number])) and (box[1] in "xX") != done:
-                    lines[number] = lines[number][: box.start(1)] + " x"[done] + lines[number][box.end(1) :]
+                lines[number] = with_first_box(lines[number], done)
         else:
             lines[0] = self.joined(lines[0], f"**Status:** {word}{newline_in(source)}", "")
         return "".join(lines)
@@ -59,12 +58,13 @@ class StorySections(MarkdownSyntax):
         return new_section(source, f"{name}: {title}", criterion)
 
     def _status(self, name: str, said: str) -> str:
-        """Here a status is prose, of which the first word counts."""
-        start, end = statuses.leading(said)
-        word = state[0] if (state := _STATE.search(said)) else ""
-        if not statuses.meaning(said[start:end]):
-            self.notices.append(f"{name} has the status {one_line(said, 60)!r}, which counts as not done.")
-        return word if statuses.meaning(word) else ""
+        """Here a status may be prose, of which only the plainest first words count."""
+        start, end = _state_in(said)
+        state = said[start:end]
+        if statuses.meaning(state) and (statuses.leading(said) == (start, end) or state.lower() in _SURE_STATES):
+            return state
+        self.notices.append(f"{name} has the status {one_line(said, 60)!r}, which counts as not done.")
+        return ""
 
     def _sections(self, blocks: list[Block]) -> list[_Section]:
         """Every heading that begins with an id, each reaching to the next such or the next no deeper."""
@@ -108,6 +108,14 @@ class StorySections(MarkdownSyntax):
             lines[number - first] = ""
         words = {"description": "".join(lines), "criteria": [block.words for block in criteria]}
         return {"id": section.name, "title": section.title, **fields, **words}
+
+
+def _state_in(said: str) -> tuple[int, int]:
+    """Where the status stands: it is one that Ralph knows, or else the first word."""
+    start, end = statuses.leading(said)
+    if statuses.meaning(said[start:end]):
+        return start, end
+    return state.span() if (state := _STATE.search(said)) else (0, 0)
 
 
 def _ends(heading: Block, block: Block) -> bool:

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ralph.prd.markdown.blocks import Block, Page
-from ralph.prd.markdown.marks import boxes_in, says_done
+from ralph.prd.markdown.marks import boxes_in
+from ralph.prd.statuses import says_done
 from ralph.prd.story import Fields
 from ralph.prd.syntax import Syntax
 from ralph.text import count, one_line
@@ -18,7 +19,14 @@ PHASE = re.compile(
 )
 
 
+_TOP_LINES = 40
+_DONE_ON_TOP = re.compile(r"(?i)[#>*\s-]*status\W+(all tasks )?(done|completed?|implemented)\W*($|\d)")
+
+
 class MarkdownSyntax(Syntax):
+    is_likely = True
+    """As against a stray heading or box that happens to look like this format."""
+
     def __init__(self, page: Page) -> None:
         super().__init__()
         self._page = page
@@ -47,10 +55,23 @@ class MarkdownSyntax(Syntax):
         covered = {number for first, last in parents for number in range(first, last)}
         unticked = (box.line for box in boxes_in(self._page) if not box.mark and box.line not in covered)
         loose = [line for line in unticked if not self._has_a_story(line, line + 1)]
-        for line in loose[:1]:
-            said = f"Unticked boxes outside any story are not run: {len(loose)}, the first on line {line + 1}."
+        if loose:
+            said = f"Unticked boxes outside any story are not run: {len(loose)}, the first on line {loose[0] + 1}."
             self.notices.append(f"{said} {advice}".strip())
         return loose
+
+    def _false_claims(self) -> Iterator[str]:
+        """Where the page says that all of it or a phase is done, and none of those stories is marked so."""
+        page = self._page
+        starts = [first for first, _ in self._ranges]
+        top = page.lines[: min(starts[0], _TOP_LINES)] if starts else []
+        claims = [(n, 0, len(page.lines)) for n, line in enumerate(top) if _DONE_ON_TOP.match(line)]
+        phases = ((heading, last) for heading, last in sections_of(page) if PHASE.match(heading.text))
+        claims += [(each.first, each.first, last) for each, last in phases if says_done(each.text.lstrip("✅ "))]
+        for line, first, last in claims:
+            entries = self.entries[bisect.bisect_left(starts, first) : bisect.bisect_left(starts, last)]
+            if entries and all(entry.get("passes") is False for entry in entries):
+                yield f"line {line + 1} calls work done that is not ticked, and would be built again"
 
     def _weigh_the_phases(self) -> int:
         """Work that is laid out in prose would never be built. Returns how many phases have stories."""
@@ -64,7 +85,8 @@ class MarkdownSyntax(Syntax):
             and not says_done(heading.text)
             and self._page.between(heading.last, last).strip()
         ]
-        for first in bare[:1]:
+        if bare:
+            first = bare[0]
             said = f'"{one_line(first.text, 60)}" on line {first.first + 1} has no story'
             said += f", nor have {count(len(bare) - 1, 'more section')} like it" if bare[1:] else ""
             if len(bare) >= len(with_stories) and (bare[1:] or len(self.entries) < 3):

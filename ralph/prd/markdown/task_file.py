@@ -18,6 +18,7 @@ _NOT_FOR_THE_AGENT = (
     *(*ALIASES["flag"], *ALIASES["depends_on"], "name", "ordinal", "blocking", "assignee", "reporter"),
     *(f"{what}{when}" for what in ("created", "updated") for when in ("", "_date", "_at")),
 )
+_ID_OR_NUMBER = re.compile(r"(?<![\w.@^~=-])(?:[A-Za-z]+-?)?\d+(?:\.\d+)?\b")
 _MARKERS = re.compile(r"(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->\s*")
 
 
@@ -37,7 +38,9 @@ class TaskFile:
         return [name.lstrip("#") for key in keys for name in references(self.front.get(key) or [])]
 
     def dependencies(self) -> list[str]:
-        return self.names_under(*ALIASES["depends_on"]) or ([] if self.front else self._task.dependencies())
+        if self.front:
+            return self.names_under(*ALIASES["depends_on"])
+        return _ID_OR_NUMBER.findall(self._task.dependencies())
 
     def fields(self, board: Board) -> Fields:
         """Without its dependencies."""
@@ -89,12 +92,14 @@ def id_in(file_name: str) -> str:
 
 
 def is_a_task_file(text: str, path: Path) -> bool:
-    """As against a plan that has front matter too."""
+    """As against a plan that has a status too."""
     fields = FrontMatter(text).fields
-    if "status" not in fields:
-        return False
-    if "id" in fields and key_for("depends_on", fields):
+    if "status" in fields and "id" in fields and key_for("depends_on", fields):
         return True
-    is_among_tasks = HOLDS_TASKS.search(path.parent.name) and id_in(path.name)
+    if re.search(r"(?m)^#{2,} +(US-|Story |Task )\d", text):
+        return False
+    is_among_tasks = bool(HOLDS_TASKS.search(path.parent.name) and id_in(path.name))
+    if "status" not in fields:
+        return is_among_tasks and bool(re.match(r"# Story \d.*\s+## Status\b", text))  # as BMAD writes them
     has_criteria = "id" in fields and re.search(r"(?im)^#+ acceptance criteria", text)
-    return bool(is_among_tasks or has_criteria) and not re.search(r"(?m)^#{2,} +(US-|Task )\d", text)
+    return bool(has_criteria or (is_among_tasks and fields.keys() & {"id", "title", "name"}))

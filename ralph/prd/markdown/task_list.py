@@ -47,19 +47,23 @@ class TaskList(MarkdownSyntax):
         boxes = [box for box in boxes_in(page) if box.is_known or self._start.match(box.text)]
         items = list(self._items(boxes))
         self._measure(items, boxes)
-        parents = {parent for item in items for parent in item.parents}
+        # One whose subtasks are all optional is work of its own.
+        needed = (item for item in items if not self._is_left_out(item)) if form.has_parents else ()
+        parents = {parent for item in needed for parent in item.parents}
         self._leaves = [item for item in items if item not in parents]
         self.has_ids = any(item.name for item in items)
         self._surroundings = list(self._headings_with_their_text(items))
         for position, item in enumerate(self._leaves):
             self._add(item.box.line, item.last, self._fields(item))
-            for parent in item.parents:
+            for parent in parents.intersection(item.parents):
                 parent.leaves.append(position)
         self.stages = list(self._stages())
         self._link()
         loose = self._tell_of_loose_boxes(parents=((each.box.line, each.last) for each in parents))
         if len(loose) > max(len(self.entries), 10):
             self.doubts.append(f"most of its boxes have no task's number, the first on line {loose[0] + 1}")
+        self.is_likely = len(self.entries) > min(len(loose), 2)
+        self.doubts += self._false_claims()
         self._weigh_the_phases()
 
     def with_flag(self, source: str, done: bool) -> str:
@@ -69,14 +73,14 @@ class TaskList(MarkdownSyntax):
         return "".join(lines)
 
     def mark_parents(self, pieces: list[str], stories: Sequence[Story], position: int) -> None:
-        for parent in self._leaves[position].parents:
+        for parent in (each for each in self._leaves[position].parents if each.leaves):
             gap = parent.leaves[0]
             while gap and self._ranges[gap - 1][0] > parent.box.line:
                 gap -= 1
             lines = lines_of(pieces[2 * gap])
             number = parent.box.line - (self._ranges[gap - 1][1] if gap else 0)
             is_done = all(stories[leaf].done or stories[leaf].cancelled for leaf in parent.leaves)
-            lines[number] = with_box(lines[number], is_done and stories[position].done)
+            lines[number] = with_box(lines[number], is_done)
             pieces[2 * gap] = "".join(lines)
 
     def entry_like(self, source: str, name: str, title: str, criterion: str) -> str:
