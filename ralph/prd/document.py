@@ -10,7 +10,7 @@ from ralph import files
 from ralph.errors import RalphError
 from ralph.prd import folder, graph
 from ralph.prd.json_syntax import JsonSyntax, parse
-from ralph.prd.story import Story, derived_id, normalise
+from ralph.prd.story import TICKED, Story, derived_id, normalise
 from ralph.prd.syntax import CONVERT, Syntax
 from ralph.prd.task_master import USUAL_TAG, TaskMasterSyntax, is_task_master
 from ralph.text import count
@@ -178,7 +178,8 @@ def _stories(syntax: Syntax) -> list[Story]:
     uses = Counter(story.id for story in stories)
     for story in stories:
         if not story.has_own_id and uses[story.id] > 1:  # namesakes differ in the rest, or else only in their order
-            story.id = derived_id(repr((story.title, story.description, story.criteria, story.extra)))
+            extra = {key: value for key, value in story.extra.items() if key != TICKED}
+            story.id = derived_id(repr((story.title, story.description, story.criteria, extra)))
             twins[story.id] += 1
             story.id += f"-{twins[story.id]}" if twins[story.id] > 1 else ""
     return stories

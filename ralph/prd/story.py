@@ -33,6 +33,8 @@ ALIASES = {
     "allow_test_changes": ("allowTestChanges", "allow_test_changes"),
     "closes": ("closes",),
 }
+TICKED = "steps that are ticked already"
+"""The one field for the agent that follows the marks."""
 PRIORITY_WORDS = {"critical": 0, "high": 1, "must": 1, "medium": 2, "should": 2, "low": 3, "could": 3}
 REQUIRES = re.compile(r"\(REQUIRES:((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 

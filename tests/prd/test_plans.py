@@ -149,6 +149,21 @@ def test_a_checklist_with_a_trace_of_another_format_stays_one(name, text):
     assert read(text, name).reading.endswith("a checklist: 3 stories.")
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.md", "- [ ] a\n- [ ] b\n## Task 2 notes\n"),
+        ("p.md", "- [ ] a\n- [ ] b\n- [ ] T100 c\n"),
+        ("openspec/tasks.md", "- [ ] Test\n  - [ ] a\n- [ ] Test\n  - [ ] b\n"),
+    ],
+)
+def test_no_mark_changes_the_format_or_an_id(name, text):
+    document = read(text, name)
+    for story in document.stories:
+        document.mark(story.id, True)
+    assert list(document.anew(document.to_bytes()).by_id) == list(document.by_id)
+
+
 def test_a_status_is_not_taken_from_the_first_of_several_words():
     assert states(read("### US-1: a\n**Status:** Fixed scope, not started\n")) == "US-1"
     assert states(read("# Story 1.1: a\n\n## Status\n\nReady for Review\n", "stories/1.1.story.md")) == "1.1–"
@@ -254,6 +269,7 @@ JSON_LINE = '{"title": "a", "status": "open"}\n'
         ("p.md", "## Phase 1 ✅\n- [ ] T001 a\n", "line 1 calls work done"),
         ("p.md", "### Task 1: A\n**Status:** Ready when you are\n", "Ready when you are"),
         ("p.yaml", "- title: Scaffold (DONE)\n", "done by its title"),
+        ("p.md", "- [ ] T001 a\n```\n- [ ] T002 b\n", "on line 2 is never closed"),
         ("p.md", "- [?] T001 a\n", "story T001 has status"),
         ("p.md", "```json\n[{}]\n```\n", "inside a Markdown fence"),
         ("p.json", "Here:\n```json\n[{}]\n```\n", "inside a Markdown fence"),

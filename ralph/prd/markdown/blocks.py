@@ -84,6 +84,15 @@ class Page:
         tokens = self._tokens if re.search("```|~~~|<!--", self.text) else []
         return {number for token in tokens if token.map and _is_quoted(token) for number in range(*token.map)}
 
+    @property
+    def unclosed_fence(self) -> range:
+        """Its lines, or none."""
+        last = self._tokens[-1] if self._tokens else None
+        if not (last and last.type == "fence" and last.map):
+            return range(0)
+        lines = range(*last.map)
+        return lines if len(lines_of(last.content)) == len(lines) - 1 else range(0)
+
     @cached_property
     def _tokens(self) -> list[Token]:
         return _PARSER.parse(self.text)

@@ -22,7 +22,7 @@ class FrontMatter:
         """The whole file. Quotes around the old value and a comment after it stay."""
         lead = r"""(?:[ \t]*[>|]?[+-]?[ \t]*\r?\n(?=[ \t]+\w))?[ \t]*["']?"""  # the value may be on the next line
         old = re.compile(rf"""(?m)^({key}:)({lead})[^\r\n]*?(?=["']?(?:[ \t]+#|[ \t]*\r?$))""")
-        return old.sub(lambda found: f"{found[1]}{found[2] or ' '}{value}", self.head, count=1) + self.body
+        return old.sub(lambda found: f"{found[1]}{found[2] or ' '}{value}", self.head) + self.body
 
 
 def _fields(text: str) -> Fields:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ralph.prd import statuses
 from ralph.prd.markdown.blocks import Page, labels_in, lines_of
-from ralph.prd.story import Fields
+from ralph.prd.story import TICKED, Fields
 from ralph.prd.syntax import newline_in
 
 _BOX = re.compile(
@@ -125,7 +125,7 @@ class Task:
         return self._without_status(lines), list(filter(None, criteria))
 
     def progress(self, skipped: int = 0) -> Fields:
-        return {"steps that are ticked already": [box.text for box in self.boxes[skipped:] if box.is_ticked]}
+        return {TICKED: [box.text for box in self.boxes[skipped:] if box.is_ticked]}
 
     def dependencies(self) -> str:
         """What stands in a line such as `**Depends on:** Task 3, 004`."""

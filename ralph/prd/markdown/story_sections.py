@@ -38,7 +38,7 @@ class StorySections(MarkdownSyntax):
         for section in sections:
             self._add(section.heading.first, section.last, self._fields(section, names))
         if sections:
-            self._tell_of_loose_boxes("Put them under a `### US-001: Title` heading.")
+            self._tell_of(self._loose_boxes(), advice="Put them under a `### US-001: Title` heading.")
 
     def with_flag(self, source: str, done: bool) -> str:
         lines, word = lines_of(source), "done" if done else "pending"

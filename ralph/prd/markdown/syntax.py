@@ -2,13 +2,14 @@
 
 import bisect
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ralph.prd.markdown.blocks import Block, Page
-from ralph.prd.markdown.marks import boxes_in
-from ralph.prd.statuses import says_done
+from ralph.prd.markdown.marks import Box, boxes_in
+from ralph.prd.statuses import LEFT_OUT, says_done
 from ralph.prd.story import Fields
 from ralph.prd.syntax import Syntax
 from ralph.text import count, one_line
@@ -19,6 +20,7 @@ PHASE = re.compile(
 )
 
 
+_LOOKS_LIKE_A_TASK = re.compile(r"(?m)^(#+ Task \d|[-*] \[ \] T?\d)")
 _TOP_LINES = 40
 _DONE_ON_TOP = re.compile(r"(?i)[#>*\s-]*status\W+(all tasks )?(done|completed?|implemented)\W*($|\d)")
 
@@ -50,15 +52,28 @@ class MarkdownSyntax(Syntax):
         after = bisect.bisect_left(self._ranges, (last,))
         return after > 0 and self._ranges[after - 1][1] > first
 
-    def _tell_of_loose_boxes(self, advice: str = "", parents: Iterable[tuple[int, int]] = ()) -> list[int]:
-        """Returns the lines of those that are open."""
+    def _loose_boxes(self, parents: Iterable[tuple[int, int]] = ()) -> list[Box]:
+        """Ticked ones too, so that no mark can change what the page is taken for."""
         covered = {number for first, last in parents for number in range(first, last)}
-        unticked = (box.line for box in boxes_in(self._page) if not box.mark and box.line not in covered)
-        loose = [line for line in unticked if not self._has_a_story(line, line + 1)]
-        if loose:
-            said = f"Unticked boxes outside any story are not run: {len(loose)}, the first on line {loose[0] + 1}."
+        boxes = (box for box in boxes_in(self._page) if box.is_known and box.line not in covered)
+        return [box for box in boxes if not self._has_a_story(box.line, box.line + 1)]
+
+    def _tell_of(self, loose: list[Box], too_many: float = math.inf, advice: str = "") -> None:
+        lines = [box.line + 1 for box in loose if not box.mark]
+        if len(lines) > too_many:
+            self.doubts.append(f"most of its boxes are outside any task, the first on line {lines[0]}")
+        elif lines:
+            said = f"Unticked boxes outside any story are not run: {len(lines)}, the first on line {lines[0]}."
             self.notices.append(f"{said} {advice}".strip())
-        return loose
+
+    def _weigh_as_a_plan(self) -> None:
+        """For the formats that are written in order, where one that is missed or built twice harms all later ones."""
+        self.doubts += self._false_claims()
+        self._weigh_the_phases()
+        fence = self._page.unclosed_fence
+        hidden = self._page.between(fence.start, fence.stop)
+        if _LOOKS_LIKE_A_TASK.search(hidden) and all(first < fence.start for first, _ in self._ranges):
+            self.doubts.append(f"the code fence on line {fence.start + 1} is never closed, and hides tasks")
 
     def _false_claims(self) -> Iterator[str]:
         """Where the page says that all of it or a phase is done, and none of those stories is marked so."""
@@ -70,7 +85,7 @@ class MarkdownSyntax(Syntax):
         claims += [(each.first, each.first, last) for each, last in phases if says_done(each.text.lstrip("✅ "))]
         for line, first, last in claims:
             entries = self.entries[bisect.bisect_left(starts, first) : bisect.bisect_left(starts, last)]
-            if entries and all(entry.get("passes") is False for entry in entries):
+            if entries and all(entry.get("passes") in (False, LEFT_OUT) for entry in entries):
                 yield f"line {line + 1} calls work done that is not ticked, and would be built again"
 
     def _weigh_the_phases(self) -> int:

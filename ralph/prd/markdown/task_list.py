@@ -59,12 +59,10 @@ class TaskList(MarkdownSyntax):
                 parent.leaves.append(position)
         self.stages = list(self._stages())
         self._link()
-        loose = self._tell_of_loose_boxes(parents=((each.box.line, each.last) for each in parents))
-        if len(loose) > max(len(self.entries), 10):
-            self.doubts.append(f"most of its boxes have no task's number, the first on line {loose[0] + 1}")
+        loose = self._loose_boxes((each.box.line, each.last) for each in parents)
+        self._tell_of(loose, too_many=max(len(self.entries), 10))
         self.is_likely = len(self.entries) > min(len(loose), 2)
-        self.doubts += self._false_claims()
-        self._weigh_the_phases()
+        self._weigh_as_a_plan()
 
     def with_flag(self, source: str, done: bool) -> str:
         lines = lines_of(source)

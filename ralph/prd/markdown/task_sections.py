@@ -49,14 +49,12 @@ class TaskSections(MarkdownSyntax):
 
     def _weigh(self, tasks: dict[Section, Task]) -> None:
         steps = sum(len(task.boxes) for task in tasks.values())
-        loose = self._tell_of_loose_boxes()
+        loose = self._loose_boxes()
         self.is_likely = len(tasks) > 1 or len(loose) <= steps
-        if len(loose) > max(steps, _MANY_STEPS * len(tasks)):
-            self.doubts.append(f"most of its boxes are outside any task, the first on line {loose[0] + 1}")
+        self._tell_of(loose, too_many=max(steps, _MANY_STEPS * len(tasks)))
         twins = Counter((section.heading.name, section.heading.title) for section in tasks)
         self.doubts += [f"{name} stands in it twice" for (name, _), uses in twins.items() if uses > 1]
-        self.doubts += self._false_claims()
-        self._weigh_the_phases()
+        self._weigh_as_a_plan()
 
 
 def _without_summaries(tasks: dict[Section, Task]) -> dict[Section, Task]:
