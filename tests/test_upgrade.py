@@ -7,6 +7,7 @@ import tarfile
 
 import pytest
 
+from tests.prd.plans import PLANS
 from tests.support.generated import ROOT
 from tests.support.world import BLOCKED, HELD, RED, WORK, act, as_0_1_0_had_it, need, until
 
@@ -95,3 +96,12 @@ def test_and_are_missed_undone_and_revised_like_any_other(world, released):
     world.start(code=3)
     assert world.git("diff", "--name-only", "main", "ralph/p").split() == ["revised", "work/B.txt", "work/C.txt"]
     assert world.clone().states("done") == ["B", "C"]
+
+
+@pytest.mark.parametrize("plan", [PLANS["Task Master"], PLANS["OpenSpec"]], ids=["Task Master", "OpenSpec"])
+def test_a_plan_that_the_release_read_in_its_own_way_goes_on_where_it_stopped(world, released, plan):
+    files = {path: text.replace('"2.1"', "2") for path, text in plan.files().items()}
+    world.project(files=files).ralph("start", plan.path, "-n", "1", command=released, code=3)
+    world.ralph("start", plan.path)
+    assert len(world.calls()) == 2
+    assert world.status(plan.path)["stories_complete"] == 3
