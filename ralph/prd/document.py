@@ -10,7 +10,7 @@ from ralph import files
 from ralph.errors import RalphError
 from ralph.prd import folder, graph
 from ralph.prd.json_syntax import JsonSyntax, parse
-from ralph.prd.story import TICKED, Story, derived_id, normalise
+from ralph.prd.story import ASIDES, Story, derived_id, normalise
 from ralph.prd.syntax import CONVERT, Syntax
 from ralph.prd.task_master import USUAL_TAG, TaskMasterSyntax, is_task_master
 from ralph.text import count
@@ -173,12 +173,13 @@ def _stories(syntax: Syntax) -> list[Story]:
             label = f" ({entry['id']})" if isinstance(entry.get("id"), str) else ""
             raise RalphError(f"story {number}{label[:60]} {error}") from error
         story.stage = syntax.stages[number - 1] if syntax.stages else None
+        story.place = number if syntax.keeps_its_order else 0
         story.tag = syntax.tag if syntax.tag != USUAL_TAG else ""
         stories.append(story)
     uses = Counter(story.id for story in stories)
     for story in stories:
         if not story.has_own_id and uses[story.id] > 1:  # namesakes differ in the rest, or else only in their order
-            extra = {key: value for key, value in story.extra.items() if key != TICKED}
+            extra = {key: value for key, value in story.extra.items() if key not in ASIDES}
             story.id = derived_id(repr((story.title, story.description, story.criteria, extra)))
             twins[story.id] += 1
             story.id += f"-{twins[story.id]}" if twins[story.id] > 1 else ""

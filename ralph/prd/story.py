@@ -34,7 +34,9 @@ ALIASES = {
     "closes": ("closes",),
 }
 TICKED = "steps that are ticked already"
-"""The one field for the agent that follows the marks."""
+BELOW = "the text below it"
+ASIDES = (TICKED, BELOW)
+"""Fields for the agent that do not say which story it is."""
 PRIORITY_WORDS = {"critical": 0, "high": 1, "must": 1, "medium": 2, "should": 2, "low": 3, "could": 3}
 REQUIRES = re.compile(r"\(REQUIRES:((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 
@@ -57,6 +59,8 @@ class Story:
     depends_on: list[str] = field(default_factory=list)
     stage: int | None = None
     """In a plan that is written in order, it waits for all stories of earlier stages."""
+    place: int = 0
+    """Among stories of equal priority, where the format says so."""
     tag: str = ""
     """The list that it is in, where the file has several that use the same ids."""
     closes: int | None = None

@@ -11,6 +11,8 @@ CONVERT = "`ralph convert` has the agent break it into stories."
 class Syntax(ABC):
     kind: str
     """What the file was taken for, such as "a checklist"."""
+    keeps_its_order = False
+    """Whether stories of equal priority run as they stand, and not by how many others they unblock."""
     tag = ""
     """Which of the file's lists is read, where it has several."""
     documents: Sequence[str] = ()

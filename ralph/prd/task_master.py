@@ -20,6 +20,7 @@ _SUBTASK_TEXTS = ("description", "details", "testStrategy")
 
 class TaskMasterSyntax(JsonSyntax):
     kind = "Task Master's tasks"
+    keeps_its_order = True
 
     def __init__(self, text: str, root: Fields, path: Path, tag: str) -> None:
         """Without a `tag`, it reads the one that Task Master itself is on."""

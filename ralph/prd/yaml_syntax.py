@@ -23,6 +23,7 @@ _LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])|.+"
 
 class YamlSyntax(DataSyntax):
     kind = "a task list in YAML"
+    keeps_its_order = True
 
     def __init__(self, text: str) -> None:
         self._lines = _LINE.findall(text)

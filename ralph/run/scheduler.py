@@ -21,7 +21,9 @@ class Scheduler:
         unblocks = graph.unblock_counts(left)
         # One worker does everything anyway. Several finish soonest by starting the longest chain first.
         chains = graph.chain_lengths(left) if jobs > 1 else {}
-        self._ranked = sorted(left, key=lambda s: (s.stage or 0, -chains.get(s.id, 0), s.priority, -unblocks[s.id]))
+        self._ranked = sorted(
+            left, key=lambda s: (s.stage or 0, -chains.get(s.id, 0), s.priority, s.place, -unblocks[s.id])
+        )
 
     def ready(self, available: Callable[[Story], bool]) -> Iterator[Story]:
         """The unfinished stories whose dependencies are done, best first."""

@@ -88,6 +88,7 @@ def test_it_reads_the_same_however_it_was_saved(plan, words, how):
         ("### Task 1: A\n- Status: completed when it ends\n- status: done | paid\n", "Task-1"),
         ("### Task 1: A\n- [x] a\n# Afterwards\n- [ ] deploy\n", "Task-1✓"),
         ("## Task 1 remarks\n- [x] a\n## Tasks\n### Task 1: A\n### Task 2 B\n", "Task-1 Task-2"),
+        ("## Part A\nWhy.\n## Part B\nHow.\n## Steps\n### Task 1: A\n### Task 2: B\n", "Task-1 Task-2"),
         ("#### T001: A\n- [x] a\n#### T002: B\n- [ ] b\n", "T001✓ T002"),
         ("### Task 1: A\n```md\n```sh\n```\n```\n### Task 2: B\n```\n", "Task-1 Task-2"),
         ("### Task 1: A\n" + "Words.\n" * 12 + "**Status:** 404\n", "Task-1"),
@@ -162,6 +163,20 @@ def test_no_mark_changes_the_format_or_an_id(name, text):
     for story in document.stories:
         document.mark(story.id, True)
     assert list(document.anew(document.to_bytes()).by_id) == list(document.by_id)
+
+
+def test_a_checklists_item_has_the_text_below_it_and_stays_the_same_story():
+    bare = read("- [ ] a\n- [ ] b\n  - Depends on: p5-03\n")
+    first, second = read("- [ ] a\n\n**Needs:**\n- Delete it\n\n- [ ] b\n## Notes\nElse\n").stories
+    assert (first.extra, second.extra) == ({"the text below it": "**Needs:**\n- Delete it"}, {})
+    assert (first.id, first.words) == (bare.stories[0].id, bare.stories[0].words)
+    assert bare.notices[0].startswith("Items that say what they depend on: 1.")
+
+
+def test_task_masters_numbering_goes_before_what_a_task_unblocks():
+    tasks = [{"id": n, "title": "a", "dependencies": [2] * (n == 3)} for n in (1, 2, 3)]
+    stories = read(json.dumps({"master": {"tasks": tasks}}), "tasks.json").stories
+    assert [story.id for story in Scheduler(stories, State(), 1).forecast(bool)] == ["1", "2", "3"]
 
 
 def test_a_status_is_not_taken_from_the_first_of_several_words():
@@ -244,7 +259,7 @@ def test_numbered_files_without_front_matter_are_tasks_in_a_folder_for_those(tmp
     texts = {"001-a.md": "# A\n- [x] a\n", "002-b.md": "# B\n**Dependencies:** 001\n- [ ] b\n  wrapped\n"}
     first, second = read_folder(tmp_path / "tasks", texts).stories
     assert (first.done, second.title, second.depends_on, second.criteria) == (True, "B", ["001"], ["b wrapped"])
-    with pytest.raises(RalphError, match="Name the file"):
+    with pytest.raises(RalphError, match="Name the file to run"):
         read_folder(tmp_path / "decisions", texts)
 
 
@@ -270,6 +285,9 @@ JSON_LINE = '{"title": "a", "status": "open"}\n'
         ("p.md", "### Task 1: A\n**Status:** Ready when you are\n", "Ready when you are"),
         ("p.yaml", "- title: Scaffold (DONE)\n", "done by its title"),
         ("p.md", "- [ ] T001 a\n```\n- [ ] T002 b\n", "on line 2 is never closed"),
+        ("p.md", "## Task 1: A\n## Completion record\nAll six main tasks are complete.\n", "line 3 calls work done"),
+        ("p.md", "> **Status:** PAUSED on Monday\n### Task 1: A\n", "line 1 says that it is not to be run"),
+        (KIRO, "- [x] 1. a\n  - [ ] 1.1 b\n", "line 1 calls work done"),
         ("p.md", "- [?] T001 a\n", "story T001 has status"),
         ("p.md", "```json\n[{}]\n```\n", "inside a Markdown fence"),
         ("p.json", "Here:\n```json\n[{}]\n```\n", "inside a Markdown fence"),

@@ -10,6 +10,10 @@ from markdown_it.token import Token
 
 BOX = re.compile(r"\[([ xX~/!-])\]\s+")
 ID = r"[A-Za-z][A-Za-z0-9]*(?:-[A-Za-z]+)*-\d+(?:\.\d+)*[a-z]?\b"
+PHASE = re.compile(
+    r"[\W\d]*(phase|step|stage|milestone|sprint|part|chunk|wave|week|day|epic|slice|batch)\W{1,3}(\d+|[A-Z]\b|[IVX]+\b)",
+    re.IGNORECASE,
+)
 _PARSER = MarkdownIt("commonmark").disable("inline")
 _LABELS = {
     "priority": "priority",
@@ -96,6 +100,16 @@ class Page:
     @cached_property
     def _tokens(self) -> list[Token]:
         return _PARSER.parse(self.text)
+
+    def sections(self) -> Iterator[tuple[Block, int]]:
+        """Each heading, with the line at which the next one that is no deeper begins."""
+        ends = {}
+        open_ones: list[Block] = []
+        for heading in self.headings:
+            while open_ones and open_ones[-1].level >= heading.level:
+                ends[open_ones.pop()] = heading.first
+            open_ones.append(heading)
+        return ((heading, ends.get(heading, len(self.lines))) for heading in self.headings)
 
     def between(self, first: int, last: int) -> str:
         return "".join(self.lines[first:last])

@@ -1,12 +1,14 @@
 """A plain checklist: each item is a story, and what is nested in it are its criteria."""
 
+import bisect
 import re
 from collections import Counter
 
 from ralph.prd.markdown.blocks import ID, Page, lines_of, with_first_box
 from ralph.prd.markdown.syntax import MarkdownSyntax
-from ralph.prd.story import Fields
+from ralph.prd.story import BELOW, Fields
 from ralph.prd.syntax import newline_in
+from ralph.text import clip
 
 _ITEM = re.compile(rf"[*\[]*({ID})[*\]]*\s*(?::|\s[-–—])[*\s]*(.+?)\**")
 _LEFT_OUT = re.compile(r"out of scope|non-goals", re.IGNORECASE)
@@ -17,6 +19,8 @@ _ABOUT_THE_RESULT = re.compile(
     r"^[\W\d]*(final |manual )?(verification|validation|QA|prerequisites|(?<=manual )test\w*)\W*$",
     re.IGNORECASE,
 )
+_NAMES_A_NEED = re.compile(r"(?i)\b(depends on|blocked by)\b[\s*:`#]*[\w.-]{0,20}\d")
+_MAX_BELOW = 4000
 _LEAST_SHARE = 0.1
 _MUCH_TEXT = 2000
 
@@ -38,9 +42,11 @@ class Checklist(MarkdownSyntax):
                 fields: Fields = {"title": block.words, "passes": flag, "section": section, "criteria": []}
                 self._add(block.first, block.last, fields)
         self._name_and_describe()
+        self._add_the_text_below()
+        self._tell_of_dependencies()
         phases = self._weigh_the_phases()
         self._weigh_the_boxes(has_phases=phases > 1)
-        self.notices += [f"{claim.capitalize()}." for claim in self._false_claims()]
+        self.notices += [f"Its {claim}." for claim in self._false_claims()]
 
     def with_flag(self, source: str, done: bool) -> str:
         first, *rest = lines_of(source)
@@ -57,6 +63,24 @@ class Checklist(MarkdownSyntax):
             if match and uses[match[1]] == 1:  # a ticket number that several items share is no id
                 fields.update(id=match[1], title=match[2])
             fields["description"] = "".join(self._page.lines[n] for n in range(first, last) if n not in items)
+
+    def _add_the_text_below(self) -> None:
+        """What an item needs is often not indented."""
+        page = self._page
+        others = (each for each in page.blocks if each.level or self._has_a_story(each.first, each.last))
+        stops = sorted({*(each.first for each in others), len(page.lines)})
+        for (_, last), fields in zip(self._ranges, self.entries, strict=True):
+            text = page.between(last, stops[bisect.bisect_left(stops, last)]).replace("\r\n", "\n")
+            if re.search(r"\w", text):
+                fields[BELOW] = clip(text.strip(), _MAX_BELOW)
+
+    def _tell_of_dependencies(self) -> None:
+        open_ones = (each for each, fields in zip(self._ranges, self.entries, strict=True) if not fields["passes"])
+        if naming := sum(bool(_NAMES_A_NEED.search(self._page.between(*each))) for each in open_ones):
+            self.notices.append(
+                f"Items that say what they depend on: {naming}. A checklist runs from the top all the same; "
+                "`ralph convert --split` has the agent work out the order."
+            )
 
     def _weigh_the_boxes(self, has_phases: bool) -> None:
         """Many a document has boxes that are not its tasks."""

@@ -7,22 +7,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ralph.prd.markdown.blocks import Block, Page
+from ralph.prd.markdown.blocks import PHASE, Block, Page
+from ralph.prd.markdown.claims import Claim, claims_in, lines_that_hold_it
 from ralph.prd.markdown.marks import Box, boxes_in
 from ralph.prd.statuses import LEFT_OUT, says_done
 from ralph.prd.story import Fields
 from ralph.prd.syntax import Syntax
 from ralph.text import count, one_line
 
-PHASE = re.compile(
-    r"[\W\d]*(phase|step|stage|milestone|sprint|part|chunk|wave|week|day|epic|slice|batch)\W{1,3}(\d+|[A-Z]\b|[IVX]+\b)",
-    re.IGNORECASE,
-)
-
-
 _LOOKS_LIKE_A_TASK = re.compile(r"(?m)^(#+ Task \d|[-*] \[ \] T?\d)")
-_TOP_LINES = 40
-_DONE_ON_TOP = re.compile(r"(?i)[#>*\s-]*status\W+(all tasks )?(done|completed?|implemented)\W*($|\d)")
 
 
 class MarkdownSyntax(Syntax):
@@ -66,31 +59,29 @@ class MarkdownSyntax(Syntax):
             said = f"Unticked boxes outside any story are not run: {len(lines)}, the first on line {lines[0]}."
             self.notices.append(f"{said} {advice}".strip())
 
-    def _weigh_as_a_plan(self) -> None:
+    def _weigh_as_a_plan(self, claims: Iterable[Claim] = ()) -> None:
         """For the formats that are written in order, where one that is missed or built twice harms all later ones."""
-        self.doubts += self._false_claims()
+        self.doubts += self._false_claims(claims)
+        held = lines_that_hold_it(self._page, self._ranges[0][0] if self._ranges else 0)
+        self.doubts += [f"line {line + 1} says that it is not to be run. Correct the line if it is" for line in held]
         self._weigh_the_phases()
         fence = self._page.unclosed_fence
         hidden = self._page.between(fence.start, fence.stop)
         if _LOOKS_LIKE_A_TASK.search(hidden) and all(first < fence.start for first, _ in self._ranges):
             self.doubts.append(f"the code fence on line {fence.start + 1} is never closed, and hides tasks")
 
-    def _false_claims(self) -> Iterator[str]:
-        """Where the page says that all of it or a phase is done, and none of those stories is marked so."""
-        page = self._page
+    def _false_claims(self, more: Iterable[Claim] = ()) -> Iterator[str]:
+        """Where the page says that some work is done, and none of those stories is marked so."""
         starts = [first for first, _ in self._ranges]
-        top = page.lines[: min(starts[0], _TOP_LINES)] if starts else []
-        claims = [(n, 0, len(page.lines)) for n, line in enumerate(top) if _DONE_ON_TOP.match(line)]
-        phases = ((heading, last) for heading, last in sections_of(page) if PHASE.match(heading.text))
-        claims += [(each.first, each.first, last) for each, last in phases if says_done(each.text.lstrip("✅ "))]
-        for line, first, last in claims:
-            entries = self.entries[bisect.bisect_left(starts, first) : bisect.bisect_left(starts, last)]
-            if entries and all(entry.get("passes") in (False, LEFT_OUT) for entry in entries):
-                yield f"line {line + 1} calls work done that is not ticked, and would be built again"
+        for line, about in (*claims_in(self._page, min(starts, default=0)), *more):
+            entries = self.entries[bisect.bisect_left(starts, about.start) : bisect.bisect_left(starts, about.stop)]
+            flags = [entry.get("passes") for entry in entries]
+            if False in flags and all(flag in (False, LEFT_OUT) for flag in flags):
+                yield f"line {line + 1} calls work done that is not ticked. Tick that, or correct the line"
 
     def _weigh_the_phases(self) -> int:
         """Work that is laid out in prose would never be built. Returns how many phases have stories."""
-        phases = [(heading, last) for heading, last in sections_of(self._page) if PHASE.match(heading.text)]
+        phases = [(heading, last) for heading, last in self._page.sections() if PHASE.match(heading.text)]
         with_stories = [heading for heading, last in phases if self._has_a_story(heading.first, last)]
         covered = {_name_of(heading) for heading in with_stories}  # a plan may describe a phase, and list it later
         bare = [
@@ -104,22 +95,13 @@ class MarkdownSyntax(Syntax):
             first = bare[0]
             said = f'"{one_line(first.text, 60)}" on line {first.first + 1} has no story'
             said += f", nor have {count(len(bare) - 1, 'more section')} like it" if bare[1:] else ""
-            if len(bare) >= len(with_stories) and (bare[1:] or len(self.entries) < 3):
+            # Numbered tasks that stand apart from all the phases are the work that those describe.
+            is_the_design = self.stages and not with_stories and len(self.entries) >= len(bare)
+            if len(bare) >= len(with_stories) and (bare[1:] or len(self.entries) < 3) and not is_the_design:
                 self.doubts.append(said)
             else:
                 self.notices.append(f"{said}, so that is not run.")
         return len(with_stories)
-
-
-def sections_of(page: Page) -> Iterator[tuple[Block, int]]:
-    """Each heading, with the line at which the next one that is no deeper begins."""
-    ends = {}
-    open_ones: list[Block] = []
-    for heading in page.headings:
-        while open_ones and open_ones[-1].level >= heading.level:
-            ends[open_ones.pop()] = heading.first
-        open_ones.append(heading)
-    return ((heading, ends.get(heading, len(page.lines))) for heading in page.headings)
 
 
 def _name_of(heading: Block) -> tuple[str, ...]:

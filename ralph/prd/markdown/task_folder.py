@@ -15,7 +15,7 @@ from ralph.prd.markdown.board import Board
 from ralph.prd.markdown.task_file import HOLDS_TASKS, TaskFile, id_in
 from ralph.prd.statuses import Meaning, meaning
 from ralph.prd.story import priority_of
-from ralph.prd.syntax import Syntax
+from ralph.prd.syntax import CONVERT, Syntax
 from ralph.text import count, some
 
 _ABOUT_THE_TASKS = re.compile(
@@ -27,6 +27,7 @@ _ELSEWHERE = ("../completed", "../archive/tasks", "../done", "completed", "archi
 
 class TaskFolder(Syntax):
     kind = "a folder with a file for each task"
+    keeps_its_order = True
 
     def __init__(self, text: str, path: Path) -> None:
         super().__init__()
@@ -72,7 +73,7 @@ class TaskFolder(Syntax):
         if not tasks and HOLDS_TASKS.search(path.name):
             tasks = [each for each in candidates if each.status or id_in(each.name)]
         if not tasks:
-            raise RalphError("no file in it has front matter with a status. Name the file that is the plan.")
+            raise RalphError(f"no file in it has front matter with a status. Name the file to run. {CONVERT}")
         if others := sorted(each.name for each in {*candidates} - {*tasks}):
             said = f"{count(len(others), 'file')} without a status would not run: {some(others, 3)}"
             if len(others) > len(tasks):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ralph.prd.markdown.blocks import Page, lines_of
 from ralph.prd.markdown.checklist import new_item
+from ralph.prd.markdown.claims import Claim
 from ralph.prd.markdown.formats import ListFormat
 from ralph.prd.markdown.marks import Box, Task, boxes_in, with_box, wrapped_lines
 from ralph.prd.markdown.syntax import MarkdownSyntax
@@ -62,7 +63,8 @@ class TaskList(MarkdownSyntax):
         loose = self._loose_boxes((each.box.line, each.last) for each in parents)
         self._tell_of(loose, too_many=max(len(self.entries), 10))
         self.is_likely = len(self.entries) > min(len(loose), 2)
-        self._weigh_as_a_plan()
+        ticked = (each for each in items if each.leaves and each.box.is_ticked)
+        self._weigh_as_a_plan(Claim(each.box.line, self._lines_below(each)) for each in ticked)
 
     def with_flag(self, source: str, done: bool) -> str:
         lines = lines_of(source)
@@ -142,6 +144,9 @@ class TaskList(MarkdownSyntax):
             return fields | {"status": f"[{item.box.mark}]?"}
         is_left_out = any(map(self._is_left_out, (*item.parents, item)))
         return fields | {"passes": item.box.is_ticked or (LEFT_OUT if is_left_out else False)} | task.progress(1)
+
+    def _lines_below(self, parent: _Item) -> range:
+        return range(self._ranges[parent.leaves[0]][0], self._ranges[parent.leaves[-1]][1])
 
     def _is_left_out(self, item: _Item) -> bool:
         return item.is_starred or item.box.mark in self._form.left_out or item.box.text.startswith("~~")

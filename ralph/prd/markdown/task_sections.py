@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 
-from ralph.prd.markdown.blocks import Page, lines_of
+from ralph.prd.markdown.blocks import PHASE, Page, lines_of
 from ralph.prd.markdown.marks import Task
 from ralph.prd.markdown.story_sections import new_section
-from ralph.prd.markdown.syntax import PHASE, MarkdownSyntax
+from ralph.prd.markdown.syntax import MarkdownSyntax
 from ralph.prd.markdown.task_headings import NUMBER, Section, task_sections_in
 from ralph.prd.statuses import LEFT_OUT, own_words
 from ralph.prd.story import Fields
