@@ -143,6 +143,7 @@ def test_a_task_with_only_optional_subtasks_is_built_and_so_is_each_of_spec_kits
         ("p.md", "- [ ] a\n- [ ] b\n- [ ] T1000 driver\n"),
         ("p.md", "- [ ] a\n- [ ] b\n- [ ] c\n## Task 2 notes\n"),
         ("p.md", "Some words that come first.\n## Input validation\n- [ ] a\n- [ ] b\n- [ ] c\n"),
+        ("src/openspec/TODO.md", "- [ ] a\n- [ ] b\n- [ ] c\n"),
         ("tasks/001-auth.md", "---\nstatus: draft\n---\n- [ ] a\n- [ ] b\n- [ ] c\n"),
     ],
 )

@@ -14,7 +14,7 @@ class ListFormat:
     """The pattern of the id with which a task begins."""
     documents: tuple[str, ...]
     folder: str = ""
-    """Under which any list is one of these."""
+    """Under which any tasks.md is one of these."""
     sign: str = ""
     """The pattern that gives one away anywhere else."""
     neighbour: str = ""
@@ -31,9 +31,9 @@ class ListFormat:
     """The pattern of the words in which a task names those that it needs."""
 
     def is_at(self, path: Path) -> bool:
-        return self.folder in path.parts or bool(
-            self.neighbour and path.stem == "tasks" and path.with_name(self.neighbour).is_file()
-        )
+        if not path.stem.lower().startswith("tasks"):
+            return False
+        return self.folder in path.parts or bool(self.neighbour and path.with_name(self.neighbour).is_file())
 
     def shows_in(self, text: str) -> bool:
         return bool(self.sign and re.search(self.sign, text))
